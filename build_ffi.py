@@ -1,0 +1,22 @@
+"""Builds the C core into edge_spkr._native, with the public header as its declaration."""
+
+import re
+from glob import glob
+from pathlib import Path
+
+from cffi import FFI
+
+header = Path("firmware_ref/include/edge_spkr.h").read_text(encoding="utf-8")
+header = re.sub(r"#ifdef __cplusplus.*?#endif", "", header, flags=re.DOTALL)
+header = re.sub(r"^#(include|ifndef|endif|define EDGE_SPKR_H).*$", "", header, flags=re.MULTILINE)
+
+ffi = FFI()
+ffi.cdef(header + "int widen_int16(int16_t *, size_t, int32_t *); int widen_float32(float *, size_t, int32_t *);")
+ffi.set_source(
+    "edge_spkr._native",
+    Path("edge_spkr/_native_glue.c").read_text(encoding="utf-8"),
+    sources=sorted(glob("firmware_ref/src/*.c") + glob("firmware_ref/kernels/*.c")),
+    depends=sorted(glob("firmware_ref/*/*.h") + glob("firmware_ref/*/*.inc")),
+    include_dirs=["firmware_ref/include"],
+    extra_compile_args=["-O3", "-g0", "-fvisibility=hidden"],
+)

@@ -1,0 +1,38 @@
+"""Everything that the package raises on purpose."""
+
+
+class EdgeSpkrError(Exception):
+    """The base of them all. Its text is meant for the user."""
+
+
+class AudioError(EdgeSpkrError):
+    """Audio that cannot be read, or samples that are not sound."""
+
+
+class ModelError(EdgeSpkrError):
+    """A model or profile that is damaged, or that belongs with another."""
+
+
+class UsageError(EdgeSpkrError):
+    """A request, setting or list that cannot be carried out as written."""
+
+
+class StoreError(EdgeSpkrError):
+    """A store that cannot be opened or written. What it held is unchanged."""
+
+
+class MicrophoneError(EdgeSpkrError):
+    """A microphone that is missing, frozen or dead. This says nothing about the speaker."""
+
+
+class EnrolmentRefused(EdgeSpkrError):
+    """The takes would not make a sound profile. Nothing was stored."""
+
+    def __init__(self, message: str, reason: str, take: int | None = None) -> None:
+        super().__init__(message)
+        self.reason = reason
+        self.take = take  # the one at fault, counted from 0
+
+
+def missing_extra(feature: str, extra: str) -> UsageError:
+    return UsageError(f'{feature} needs the "{extra}" extra: in the edge-spkr folder, run pip install ".[{extra}]"')

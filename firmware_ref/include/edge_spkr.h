@@ -1,0 +1,289 @@
+/* edge-spkr: speaker verification in C99 integers, with no heap, I/O, clock or mutable global.
+ *
+ * Each object lives in the caller's memory: ask for its size, then set it up in a block that starts on
+ * a multiple of 8. There is nothing to close. Models and profiles are read in place (from flash, say),
+ * start on a multiple of 4, and must outlive whatever uses them. An object belongs to one thread at a
+ * time; an open model may be shared. Little-endian CPUs only.
+ *
+ * Samples are mono and use all 32 bits: shift 16-bit audio left by 16. Blocks may have any size, and
+ * results do not depend on the size, the CPU or the kernel set. */
+#ifndef EDGE_SPKR_H
+#define EDGE_SPKR_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SPKR_RATE 16000
+#define SPKR_LOWEST_RATE 8000
+#define SPKR_HIGHEST_RATE 96000
+#define SPKR_HOP 160 /* samples a frame: 10 ms */
+#define SPKR_BANDS 64
+#define SPKR_CEPSTRA 48
+
+typedef enum {
+    SPKR_OK,
+    SPKR_BAD_ARGUMENT,
+    SPKR_BAD_MEMORY, /* too small, or not aligned */
+    SPKR_BAD_RATE,
+    SPKR_WRONG_KIND, /* these bytes are not a model, or not a profile */
+    SPKR_TRUNCATED,
+    SPKR_DAMAGED,
+    SPKR_NEWER_FORMAT,
+    SPKR_OTHER_MODEL,      /* the profile was made with another model */
+    SPKR_UNSUPPORTED,      /* the model or the profile lacks this mode or backend */
+    SPKR_UNSUPPORTED_RATE, /* the calibration data cannot vouch for so rare a false accept */
+    SPKR_BAD_PROMPT,       /* missing for a challenge profile, given for another, or not five digits */
+    SPKR_BAD_TEXT,         /* a challenge take needs its digits; other takes have no text */
+    SPKR_BAD_VECTOR,       /* an outside embedder's vector is missing, zero or of the wrong length */
+    SPKR_WRONG_STATE       /* called out of order */
+} spkr_status;
+
+typedef enum {
+    SPKR_FREE,     /* any words */
+    SPKR_PHRASE,   /* the enrolled phrase */
+    SPKR_CHALLENGE /* five prompted digits */
+} spkr_mode;
+#define SPKR_MODES 3
+#define SPKR_PROMPT_DIGITS 5
+
+typedef enum {
+    SPKR_BACKEND_DEFAULT, /* the matchers that earn their cycles, fused */
+    SPKR_BACKEND_EMBEDDING,
+    SPKR_BACKEND_VQ,
+    SPKR_BACKEND_GMM,
+    SPKR_BACKEND_SVM,
+    SPKR_BACKEND_CLASSIC, /* VQ, GMM and SVM, fused */
+    SPKR_BACKEND_DTW,     /* the default, with templates alone for the words */
+    SPKR_BACKEND_HMM,     /* the default, with HMMs alone for the words */
+    SPKR_BACKEND_EVIDENCE /* runs every matcher and never accepts: for calibration */
+} spkr_backend;
+#define SPKR_CALIBRATED_BACKENDS 8
+
+/* Zeroed memory reads as a rejection. */
+typedef enum { SPKR_REJECT, SPKR_RETRY, SPKR_ACCEPT } spkr_verdict;
+
+typedef enum {
+    SPKR_OTHER_VOICE, /* these two go with a rejection */
+    SPKR_OTHER_WORDS,
+    SPKR_MATCH, /* with an accept, or with a take or an enrolment that is good */
+    SPKR_NO_SPEECH,
+    SPKR_TOO_SHORT,
+    SPKR_TOO_NOISY,
+    SPKR_CLIPPED,
+    SPKR_AUDIO_LOST,
+    SPKR_OTHER_BANDWIDTH, /* no match, but only one of attempt and enrolment is telephone-band */
+    SPKR_UNCALIBRATED,
+    SPKR_TOO_LONG, /* the rest are for enrolment alone */
+    SPKR_TOO_FEW_TAKES,
+    SPKR_VOICES_DIFFER,
+    SPKR_WORDS_DIFFER
+} spkr_reason;
+
+/* ---- Model ---- */
+
+typedef struct spkr_model spkr_model;
+
+size_t spkr_model_size(void);
+spkr_status spkr_model_open(void *memory, size_t size, const void *bytes, size_t byte_count, spkr_model **model);
+
+/* The kernel sets that this CPU can run, fastest first, and NULL past the last. A model opens with set 0. */
+const char *spkr_kernel_set_name(int index);
+spkr_status spkr_model_use_kernel_set(spkr_model *model, int index);
+
+/* ---- Front end alone, for training and for finding where speech starts and ends ---- */
+
+typedef struct {
+    int16_t log_bands_q9[SPKR_BANDS];  /* log2 of energy, with a 16-bit step as the unit of amplitude */
+    int16_t cepstra_q8[SPKR_CEPSTRA];  /* statics, then deltas; each has unit variance on the training speech */
+    int8_t network_input[SPKR_BANDS];  /* the bands below the recent peak, in 0..127 */
+    int16_t signal_q9, noise_q9;       /* mean log energy below 4 kHz, and its floor */
+    int16_t treble_q9;                 /* log energy above 5.5 kHz */
+    uint8_t active;                    /* louder than the floor */
+    uint8_t voiced;                    /* active, periodic, and shaped and moving like a vowel */
+    uint8_t speech;                    /* near a voiced frame */
+    uint8_t silent;                    /* digital silence */
+} spkr_frame;
+
+/* A frame is held back this many frames, for its deltas and so that speech keeps its unvoiced start. */
+#define SPKR_LOOKAHEAD 12
+
+typedef struct spkr_frontend spkr_frontend;
+
+size_t spkr_frontend_size(const spkr_model *model, int32_t rate); /* 0 for a rate out of range */
+spkr_status spkr_frontend_init(void *memory, size_t size, const spkr_model *model, int32_t rate, spkr_frontend **frontend);
+
+/* Both return how many frames they wrote. push needs room for one more than the samples' length in
+ * 10 ms, rounded up; frames past `room` are lost. flush ends the stream and needs SPKR_LOOKAHEAD. */
+size_t spkr_frontend_push(spkr_frontend *frontend, const int32_t *samples, size_t count, spkr_frame *frames, size_t room);
+size_t spkr_frontend_flush(spkr_frontend *frontend, spkr_frame *frames, size_t room);
+
+/* The front end's resampler on a whole recording, for an outside embedder. Its memory is sized by
+ * spkr_frontend_size, and `out` needs room for count * 16000 / rate + 2 samples. */
+spkr_status spkr_resample(void *memory, size_t size, const spkr_model *model, int32_t rate, const int32_t *samples, size_t count,
+                          int32_t *out, size_t *out_count);
+
+/* ---- Profile ---- */
+
+#define SPKR_MOST_PROFILE_BYTES 64000
+
+typedef struct spkr_profile spkr_profile;
+
+size_t spkr_profile_size(void);
+spkr_status spkr_profile_open(void *memory, size_t size, const spkr_model *model, const void *bytes, size_t byte_count,
+                              spkr_profile **profile);
+spkr_mode spkr_profile_mode(const spkr_profile *profile);
+
+/* ---- Attempt: one utterance, scored against one or more profiles while it is spoken ---- */
+
+typedef struct {
+    const spkr_profile *profile;
+    const char *prompt; /* five digits for a challenge profile, and NULL for any other */
+} spkr_claim;
+
+typedef struct {
+    int32_t rate;
+    spkr_backend backend;
+    uint32_t false_accept_one_in; /* 0 for the default, 1,000 */
+    uint32_t crowd;               /* to identify: how many people share that rate. 0 counts as 1 */
+} spkr_attempt_options;
+
+typedef struct {
+    int32_t speech_ms, voiced_ms;
+    int32_t snr_db_q8;    /* voiced speech above the noise floor, averaged over the bands below 4 kHz */
+    int32_t treble_db_q8; /* the top band against those, far below zero for telephone audio */
+    int32_t clipped_ppm;  /* of the speech's samples */
+} spkr_quality;
+
+/* What the matchers found, in Q12. A score is a weighted sum of these, with the weights in the model. */
+typedef enum {
+    SPKR_E_ONE,
+    SPKR_E_SHORTNESS, /* 1 / seconds of speech */
+    SPKR_E_ENROLLED_SHORTNESS,
+    SPKR_E_NOISINESS, /* 0 for clean speech, up to 1 */
+    SPKR_E_ENROLLED_NOISINESS,
+    SPKR_E_NARROWBAND, /* 0 if the attempt or the enrolment has treble, up to 1 */
+    SPKR_E_COSINE,
+    SPKR_E_COHORT_MEAN, /* how close the nearest of the cohort come */
+    SPKR_E_NORMALISED,  /* the cosine, in the cohort's standard deviations above that */
+    SPKR_E_OUTSIDE_COSINE,
+    SPKR_E_OUTSIDE_COHORT_MEAN,
+    SPKR_E_OUTSIDE_NORMALISED,
+    SPKR_E_VQ,
+    SPKR_E_GMM,
+    SPKR_E_SVM,
+    SPKR_E_DTW_FIT,    /* likeness along the best alignment */
+    SPKR_E_DTW_ORDER,  /* what keeping to the words' order costs */
+    SPKR_E_DTW_MARGIN, /* the prompt's lead over every other prompt */
+    SPKR_E_HMM_FIT,
+    SPKR_E_HMM_ORDER,
+    SPKR_E_HMM_MARGIN,
+    SPKR_EVIDENCE_COUNT
+} spkr_evidence;
+
+#define SPKR_LOWEST_SCORE_Q12 -409600
+
+/* Scores are natural log-likelihood ratios. */
+typedef struct {
+    spkr_verdict verdict;
+    spkr_reason reason;
+    int32_t score_q12, threshold_q12;           /* the voice */
+    int32_t word_score_q12, word_threshold_q12; /* both 0 for a free-speech profile */
+    spkr_quality quality;
+    int32_t evidence_q12[SPKR_EVIDENCE_COUNT];
+} spkr_result;
+
+typedef struct spkr_attempt spkr_attempt;
+
+/* The claims and their prompts are copied. */
+size_t spkr_attempt_size(const spkr_model *model, const spkr_attempt_options *options, const spkr_claim *claims, size_t count);
+spkr_status spkr_attempt_init(void *memory, size_t size, const spkr_model *model, const spkr_attempt_options *options,
+                              const spkr_claim *claims, size_t count, spkr_attempt **attempt);
+
+/* Returns 1 once more speech would hardly change the verdict. Stopping then keeps the false-accept rate,
+ * however often you look. Audio after a minute of speech is ignored. */
+int spkr_attempt_push(spkr_attempt *attempt, const int32_t *samples, size_t count);
+
+/* Call this when the source drops samples. The attempt can then only end in a retry. */
+void spkr_attempt_audio_lost(spkr_attempt *attempt);
+
+/* Ends the attempt. Returns the claim that fits best: of those accepted, if any is. */
+size_t spkr_attempt_finish(spkr_attempt *attempt);
+
+/* On any error the result is a rejection. */
+spkr_status spkr_attempt_result(const spkr_attempt *attempt, size_t claim, spkr_result *result);
+
+/* ---- Enrolment: begin, push and end each take, then finish ---- */
+
+#define SPKR_MOST_TAKES 64
+#define SPKR_TAKES_WANTED 3 /* of a phrase, or of each digit */
+#define SPKR_MOST_TAKE_DIGITS 10
+
+typedef struct {
+    spkr_mode mode;
+    int32_t highest_rate; /* of the takes to come; 0 leaves room for any */
+    int lean;             /* 1: only what the default backend needs, in less memory and a smaller profile */
+    const spkr_profile *extend; /* or NULL. New takes add to its voice; its mode and words stay as they are */
+} spkr_enrolment_options;
+
+typedef struct {
+    spkr_reason reason; /* SPKR_MATCH if all is well */
+    int32_t take;       /* the one at fault, counted from 0 among the good ones, or -1 */
+    int32_t percent;    /* of what makes a full enrolment */
+    int32_t speech_ms;  /* in all good takes */
+    int32_t digit_takes[10];
+    int32_t word_fit_q12; /* after finishing: SPKR_E_DTW_FIT of the word that is least like its other takes */
+    spkr_quality quality; /* of the latest take */
+} spkr_progress;
+
+typedef struct spkr_enrolment spkr_enrolment;
+
+size_t spkr_enrolment_size(const spkr_model *model, const spkr_enrolment_options *options);
+spkr_status spkr_enrolment_init(void *memory, size_t size, const spkr_model *model, const spkr_enrolment_options *options,
+                                spkr_enrolment **enrolment);
+
+/* digits: what a challenge take says, such as "7" or "40917"; otherwise NULL. */
+spkr_status spkr_enrolment_begin_take(spkr_enrolment *enrolment, int32_t rate, const char *digits);
+void spkr_enrolment_push(spkr_enrolment *enrolment, const int32_t *samples, size_t count);
+
+/* A take that is refused leaves no trace, and nor does one that is begun but never ended. */
+spkr_status spkr_enrolment_end_take(spkr_enrolment *enrolment, spkr_progress *progress);
+
+/* The unit-length embedding of a good take, or NULL. */
+const int16_t *spkr_enrolment_embedding_q14(const spkr_enrolment *enrolment, int take, size_t *length);
+
+/* Writes the profile into SPKR_MOST_PROFILE_BYTES at `bytes` and ends the enrolment. If it is refused,
+ * byte_count is 0 and progress says why. */
+spkr_status spkr_enrolment_finish(spkr_enrolment *enrolment, void *bytes, size_t *byte_count, spkr_progress *progress);
+
+/* ---- Other networks ---- */
+
+/* A model may name an outside embedder, which the caller runs. Give its vector, at any scale, before
+ * spkr_attempt_finish or spkr_enrolment_end_take. */
+#define SPKR_MOST_OUTSIDE_LENGTH 512
+spkr_status spkr_attempt_outside_vector(spkr_attempt *attempt, const int32_t *vector, size_t length);
+spkr_status spkr_enrolment_outside_vector(spkr_enrolment *enrolment, const int32_t *vector, size_t length);
+
+/* The model's own layers may run on another engine, such as an accelerator (docs/formats.md). Give all
+ * their outputs before the first push; they are read in place of running the layers. */
+typedef struct {
+    const int8_t *frames, *attention; /* frame_count rows each */
+    const int8_t *words;
+    size_t frame_count, word_count;
+} spkr_network_outputs;
+
+void spkr_attempt_network_outputs(spkr_attempt *attempt, const spkr_network_outputs *outputs);
+
+/* Runs the layers alone on rows of network input, with no silence added, to check such an engine.
+ * Each output array needs room for `count` rows. */
+size_t spkr_network_size(const spkr_model *model);
+spkr_status spkr_network_run(void *memory, size_t size, const spkr_model *model, const int8_t *input, size_t count,
+                             int8_t *frames, int8_t *attention, int8_t *words, spkr_network_outputs *outputs);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

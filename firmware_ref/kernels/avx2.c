@@ -1,0 +1,149 @@
+#include "kernels.h"
+
+#ifdef SPKR_HAVE_X86
+#include <immintrin.h>
+#include <string.h>
+
+#include "../src/fixed.h"
+
+#define KERNEL __attribute__((target("avx2")))
+#define LANES 8
+typedef __m256i vec;
+
+#define v_set _mm256_set1_epi32
+#define v_add _mm256_add_epi32
+#define v_sub _mm256_sub_epi32
+#define v_min _mm256_min_epi32
+#define v_max _mm256_max_epi32
+#define v_left _mm256_slli_epi32
+#define v_right _mm256_srai_epi32
+KERNEL static inline vec v_load(const void *from) { return _mm256_loadu_si256(from); }
+KERNEL static inline void v_store(void *to, vec a) { _mm256_storeu_si256(to, a); }
+KERNEL static inline vec odd_lanes(vec a) { return _mm256_shuffle_epi32(a, 0xF5); }
+
+KERNEL static inline vec v_mul_high(vec a, vec b) {
+    return _mm256_blend_epi32(odd_lanes(_mm256_mul_epi32(a, b)), _mm256_mul_epi32(odd_lanes(a), odd_lanes(b)), 0xAA);
+}
+
+#define ALTERNATE(a, b, pick) \
+    _mm256_permute4x64_epi64(_mm256_castps_si256(_mm256_shuffle_ps(_mm256_castsi256_ps(a), _mm256_castsi256_ps(b), pick)), 0xD8)
+KERNEL static inline vec v_evens(vec a, vec b) { return ALTERNATE(a, b, 0x88); }
+KERNEL static inline vec v_odds(vec a, vec b) { return ALTERNATE(a, b, 0xDD); }
+KERNEL static inline vec v_reverse(vec a) { return _mm256_permutevar8x32_epi32(a, _mm256_setr_epi32(7, 6, 5, 4, 3, 2, 1, 0)); }
+
+KERNEL static inline void v_transpose(const int32_t *from, int32_t *to) {
+    for (int half = 0; half < 2; half++, from += 4, to += 64) {
+        vec r[4];
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; i++)
+            r[i] = _mm256_loadu2_m128i((const __m128i *)(from + 16 * (i + 4)), (const __m128i *)(from + 16 * i));
+        vec a = _mm256_unpacklo_epi32(r[0], r[1]), b = _mm256_unpackhi_epi32(r[0], r[1]);
+        vec c = _mm256_unpacklo_epi32(r[2], r[3]), d = _mm256_unpackhi_epi32(r[2], r[3]);
+        v_store(to, _mm256_unpacklo_epi64(a, c));
+        v_store(to + 16, _mm256_unpackhi_epi64(a, c));
+        v_store(to + 32, _mm256_unpacklo_epi64(b, d));
+        v_store(to + 48, _mm256_unpackhi_epi64(b, d));
+    }
+}
+
+KERNEL static inline vec power_of_even_lanes(vec re, vec im) {
+    return _mm256_srli_epi64(_mm256_add_epi64(_mm256_mul_epi32(re, re), _mm256_mul_epi32(im, im)), SPKR_POWER_SHIFT);
+}
+
+KERNEL static inline void v_store_power(uint64_t *to, vec re, vec im) {
+    vec evens = power_of_even_lanes(re, im), odds = power_of_even_lanes(odd_lanes(re), odd_lanes(im));
+    vec low = _mm256_unpacklo_epi64(evens, odds), high = _mm256_unpackhi_epi64(evens, odds);
+    v_store(to, _mm256_permute2x128_si256(low, high, 0x20));
+    v_store(to + 4, _mm256_permute2x128_si256(low, high, 0x31));
+}
+
+#include "spectrum.inc"
+
+KERNEL static int64_t dot32(const int32_t *samples, const int32_t *taps, int count) {
+    vec sums = v_set(0);
+    for (int i = 0; i < count; i += 8) {
+        vec x = v_load(samples + i), h = v_load(taps + i);
+        sums = _mm256_add_epi64(sums, _mm256_add_epi64(_mm256_mul_epi32(x, h), _mm256_mul_epi32(odd_lanes(x), odd_lanes(h))));
+    }
+    uint64_t lanes[4];
+    v_store(lanes, sums);
+    return (int64_t)(lanes[0] + lanes[1] + lanes[2] + lanes[3]);
+}
+
+INLINE __m128i sum_each(vec a, vec b, vec c, vec d) {
+    vec ab = v_add(_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
+    vec cd = v_add(_mm256_unpacklo_epi32(c, d), _mm256_unpackhi_epi32(c, d));
+    vec all = v_add(_mm256_unpacklo_epi64(ab, cd), _mm256_unpackhi_epi64(ab, cd));
+    return _mm_add_epi32(_mm256_castsi256_si128(all), _mm256_extracti128_si256(all, 1));
+}
+
+INLINE vec row_piece(const void *rows, int width, ptrdiff_t at) {
+    return width == 2 ? v_load((const int16_t *)rows + at)
+                      : _mm256_cvtepi8_epi16(_mm_loadu_si128((const void *)((const int8_t *)rows + at)));
+}
+
+INLINE __m128i dot_rows(const void *rows, int width, ptrdiff_t start, ptrdiff_t stride, int count, const int16_t *vector, int length) {
+    vec sums[4] = {v_set(0), v_set(0), v_set(0), v_set(0)};
+    for (ptrdiff_t i = 0; i < length; i += 16) {
+        vec x = v_load(vector + i);
+#pragma GCC unroll 4
+        for (int r = 0; r < count; r++) sums[r] = v_add(sums[r], _mm256_madd_epi16(x, row_piece(rows, width, start + r * stride + i)));
+    }
+    return sum_each(sums[0], sums[1], sums[2], sums[3]);
+}
+
+INLINE void matvec(const void *rows, int width, ptrdiff_t stride, int count, const int16_t *vector, int length, int32_t *out) {
+    int r = 0;
+    for (; r + 4 <= count; r += 4) _mm_storeu_si128((void *)(out + r), dot_rows(rows, width, r * stride, stride, 4, vector, length));
+    for (; r < count; r++) out[r] = _mm_cvtsi128_si32(dot_rows(rows, width, r * stride, stride, 1, vector, length));
+}
+
+KERNEL static void matvec16(const int16_t *rows, int stride, int count, const int16_t *vector, int length, int32_t *out) {
+    matvec(rows, 2, stride, count, vector, length, out);
+}
+
+KERNEL static void matvec8(const int8_t *rows, int count, const int16_t *vector, int length, int32_t *out) {
+    matvec(rows, 1, length, count, vector, length, out);
+}
+
+INLINE vec requantise(const spkr_dense *layer, int o, vec sum) {
+    sum = v_add(_mm256_mullo_epi32(sum, v_load(layer->multiplier + o)), v_load(layer->offset + o));
+    return _mm256_srav_epi32(sum, v_load(layer->shift + o));
+}
+
+/* 16 outputs of up to four rows, which share each load of the weights. */
+INLINE void dense_tile(const spkr_dense *layer, int o, const int8_t *in, int rows, int8_t *out) {
+    const ptrdiff_t inputs = layer->inputs;
+    const int8_t *weights = layer->weights + o * inputs;
+    vec low[4] = {v_set(0), v_set(0), v_set(0), v_set(0)}, high[4] = {v_set(0), v_set(0), v_set(0), v_set(0)};
+    vec ones = _mm256_set1_epi16(1);
+#pragma GCC unroll 2
+    for (ptrdiff_t i = 0; i < inputs; i += 4) {
+        vec w_low = v_load(weights + 16 * i), w_high = v_load(weights + 16 * i + 32);
+#pragma GCC unroll 4
+        for (int r = 0; r < rows; r++) {
+            int32_t four;
+            memcpy(&four, in + r * inputs + i, 4);
+            low[r] = v_add(low[r], _mm256_madd_epi16(_mm256_maddubs_epi16(v_set(four), w_low), ones));
+            high[r] = v_add(high[r], _mm256_madd_epi16(_mm256_maddubs_epi16(v_set(four), w_high), ones));
+        }
+    }
+#pragma GCC unroll 4
+    for (int r = 0; r < rows; r++) {
+        vec words = _mm256_permute4x64_epi64(_mm256_packs_epi32(requantise(layer, o, low[r]), requantise(layer, o + 8, high[r])), 0xD8);
+        __m128i bytes = _mm_packs_epi16(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1));
+        _mm_storeu_si128((void *)(out + r * layer->outputs + o), _mm_max_epi8(bytes, _mm_setzero_si128()));
+    }
+}
+
+KERNEL static void dense(const spkr_dense *layer, const int8_t *in, int count, int8_t *out) {
+    for (int o = 0; o < layer->outputs; o += 16) {
+        int r = 0;
+        for (; r + 4 <= count; r += 4) dense_tile(layer, o, in + r * layer->inputs, 4, out + r * layer->outputs);
+        for (; r < count; r++) dense_tile(layer, o, in + r * layer->inputs, 1, out + r * layer->outputs);
+    }
+}
+
+const spkr_kernels spkr_kernels_avx2 = {"avx2", spectrum, dot32, matvec16, matvec8, dense};
+const spkr_kernels spkr_kernels_vnni = {"avx2+vnni", spectrum, dot32, matvec16, matvec8, spkr_dense_vnni};
+#endif

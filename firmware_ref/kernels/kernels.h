@@ -1,0 +1,63 @@
+/* The hot loops. scalar.c is the specification: every other set gives the same bits, including where
+ * a 32-bit sum wraps. No pointer needs more than its type's alignment. */
+#ifndef SPKR_KERNELS_H
+#define SPKR_KERNELS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define SPKR_WINDOW 400
+#define SPKR_FFT 512
+#define SPKR_BINS 256 /* the bin at 8 kHz is left out */
+#define SPKR_POWER_SHIFT 14
+
+/* Every entry is even, so a doubling high multiply by half of it (NEON) equals the plain high multiply. */
+typedef struct {
+    int32_t preemphasis_q31;
+    int32_t window_q23[SPKR_WINDOW];
+    int32_t twiddle_cos_q31[256], twiddle_sin_q31[256]; /* at 16 r + c: the angle 2 pi r c / 256 */
+    int32_t split_cos_q31[128], split_sin_q31[128];     /* at k: the angle 2 pi (k + 1) / 512 */
+} spkr_spectrum_tables;
+
+/* One int8 layer as a matrix product. Inputs and outputs lie in 0..127, so the sum of two products
+ * fits in 16 bits. output = clamp((sum * multiplier + offset) >> shift, 0, 127). */
+typedef struct {
+    int inputs;            /* a multiple of 8 */
+    int outputs;           /* a multiple of 16 */
+    const int8_t *weights; /* [outputs / 16][inputs / 4][16][4] */
+    const int32_t *multiplier, *offset, *shift; /* [outputs]; shift is 0..31 */
+} spkr_dense;
+
+typedef struct {
+    const char *name;
+
+    /* DC removal, pre-emphasis, window, FFT and squaring of SPKR_WINDOW full-scale samples; frame[-1]
+     * must be readable. Returns the left shift that was applied to make a quiet frame loud. */
+    int (*spectrum)(const spkr_spectrum_tables *tables, const int32_t *frame, uint64_t power[SPKR_BINS]);
+
+    /* The sum of samples[i] * taps[i], modulo 2^64. count is a multiple of 8. */
+    int64_t (*dot32)(const int32_t *samples, const int32_t *taps, int count);
+
+    /* out[r] = the dot product of vector and the row at rows + r * stride. length is a multiple of 16.
+     * No element of vector is -32768. */
+    void (*matvec16)(const int16_t *rows, int stride, int count, const int16_t *vector, int length, int32_t *out);
+
+    /* The same for packed int8 rows. */
+    void (*matvec8)(const int8_t *rows, int count, const int16_t *vector, int length, int32_t *out);
+
+    /* in is [count][inputs] and out is [count][outputs]; both start on a multiple of 4. */
+    void (*dense)(const spkr_dense *layer, const int8_t *in, int count, int8_t *out);
+} spkr_kernels;
+
+/* The sets that this CPU can run, fastest first; NULL past the last, which is the scalar set. */
+const spkr_kernels *spkr_kernels_at(int index);
+
+extern const spkr_kernels spkr_kernels_scalar;
+
+#if defined(__x86_64__) && defined(__GNUC__)
+#define SPKR_HAVE_X86 1
+extern const spkr_kernels spkr_kernels_avx2, spkr_kernels_vnni;
+void spkr_dense_vnni(const spkr_dense *layer, const int8_t *in, int count, int8_t *out);
+#endif
+
+#endif

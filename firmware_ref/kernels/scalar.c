@@ -1,0 +1,64 @@
+#include "../src/fixed.h"
+#include "kernels.h"
+
+#define KERNEL
+#define LANES 1
+typedef int32_t vec;
+
+#define v_add spkr_wrap_add
+#define v_sub spkr_wrap_sub
+#define v_min spkr_min
+#define v_max spkr_max
+static inline vec v_load(const int32_t *from) { return *from; }
+static inline void v_store(int32_t *to, vec a) { *to = a; }
+static inline vec v_set(int32_t a) { return a; }
+static inline vec v_left(vec a, int bits) { return (int32_t)((uint32_t)a << bits); }
+static inline vec v_right(vec a, int bits) { return a >> bits; }
+static inline vec v_mul_high(vec a, vec b) { return (int32_t)(((int64_t)a * b) >> 32); }
+static inline vec v_evens(vec a, vec b) { return (void)b, a; }
+static inline vec v_odds(vec a, vec b) { return (void)a, b; }
+static inline vec v_reverse(vec a) { return a; }
+static inline void v_transpose(const int32_t *from, int32_t *to) { *to = *from; }
+
+static inline void v_store_power(uint64_t *to, vec re, vec im) {
+    *to = ((uint64_t)((int64_t)re * re) + (uint64_t)((int64_t)im * im)) >> SPKR_POWER_SHIFT;
+}
+
+#include "spectrum.inc"
+
+static int64_t dot32(const int32_t *samples, const int32_t *taps, int count) {
+    uint64_t sum = 0;
+    for (int i = 0; i < count; i++) sum += (uint64_t)((int64_t)samples[i] * taps[i]);
+    return (int64_t)sum;
+}
+
+static void matvec16(const int16_t *rows, int stride, int count, const int16_t *vector, int length, int32_t *out) {
+    for (int r = 0; r < count; r++) {
+        int32_t sum = 0;
+        for (int i = 0; i < length; i++) sum = spkr_wrap_add(sum, rows[r * stride + i] * vector[i]);
+        out[r] = sum;
+    }
+}
+
+static void matvec8(const int8_t *rows, int count, const int16_t *vector, int length, int32_t *out) {
+    for (int r = 0; r < count; r++) {
+        int32_t sum = 0;
+        for (int i = 0; i < length; i++) sum = spkr_wrap_add(sum, rows[r * length + i] * vector[i]);
+        out[r] = sum;
+    }
+}
+
+static void dense(const spkr_dense *layer, const int8_t *in, int count, int8_t *out) {
+    for (int row = 0; row < count; row++, in += layer->inputs) {
+        for (int o = 0; o < layer->outputs; o++) {
+            const int8_t *w = layer->weights + (o / 16) * 16 * layer->inputs + o % 16 * 4;
+            int32_t sum = 0;
+            for (int i = 0; i < layer->inputs; i += 4)
+                sum += w[16 * i] * in[i] + w[16 * i + 1] * in[i + 1] + w[16 * i + 2] * in[i + 2] + w[16 * i + 3] * in[i + 3];
+            sum = spkr_wrap_add(spkr_wrap_mul(sum, layer->multiplier[o]), layer->offset[o]) >> layer->shift[o];
+            *out++ = (int8_t)spkr_clamp(sum, 0, 127);
+        }
+    }
+}
+
+const spkr_kernels spkr_kernels_scalar = {"scalar", spectrum, dot32, matvec16, matvec8, dense};

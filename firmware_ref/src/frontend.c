@@ -1,0 +1,137 @@
+#include "frontend.h"
+
+#include "fixed.h"
+
+#define LEVEL_DECAY_Q9 43 /* 25 dB a second, so that a thump is soon forgotten */
+#define HANGOVER_FRAMES 20
+
+spkr_frontend *spkr_frontend_create(spkr_arena *arena, const spkr_model *model, int32_t rate) {
+    spkr_frontend *frontend = spkr_arena_take(arena, sizeof *frontend);
+    spkr_resampler resampler = {0};
+    spkr_ring ring;
+    if (rate != SPKR_RATE) spkr_resampler_init(&resampler, arena, model, rate);
+    spkr_ring_init(&ring, arena, SPKR_VAD_SAMPLES);
+    if (!frontend) return NULL;
+    frontend->model = model;
+    frontend->rate = rate;
+    frontend->resampler = resampler;
+    frontend->ring = ring;
+    frontend->samples_wanted = SPKR_WINDOW;
+    frontend->level_q9 = SPKR_SILENCE_Q9;
+    return frontend;
+}
+
+static spkr_frame *held(spkr_frontend *frontend, int age) { return &frontend->held[(frontend->newest - (unsigned)age) % SPKR_HELD_FRAMES]; }
+
+static void deliver_oldest(spkr_frontend *frontend, spkr_frame_sink *sink, void *receiver) {
+    int age = --frontend->waiting;
+    const spkr_frame *near[5];
+    for (int i = 0; i < 5; i++) near[i] = held(frontend, spkr_clamp(age + 2 - i, 0, age + frontend->delivered));
+    frontend->delivered += frontend->delivered < 2;
+    spkr_compute_deltas(frontend->model, near, held(frontend, age));
+    sink(receiver, held(frontend, age));
+}
+
+static void analyse_window(spkr_frontend *frontend, spkr_frame_sink *sink, void *receiver) {
+    spkr_energies energies;
+    spkr_measure_energies(frontend->model, spkr_ring_newest(&frontend->ring, SPKR_WINDOW), &energies);
+    frontend->level_q9 = spkr_max(spkr_log_energy_q9(&energies, energies.total), frontend->level_q9 - LEVEL_DECAY_Q9);
+
+    frontend->newest++;
+    frontend->waiting++;
+    spkr_frame *frame = held(frontend, 0);
+    spkr_compute_features(frontend->model, &energies, frontend->level_q9, frame);
+    spkr_vad_classify(&frontend->vad, frontend->model, spkr_ring_newest(&frontend->ring, SPKR_VAD_SAMPLES), &energies,
+                      frontend->level_q9, frame);
+
+    if (frame->voiced && frontend->hangover < HANGOVER_FRAMES)
+        for (int age = 1; age < frontend->waiting; age++) held(frontend, age)->speech = !held(frontend, age)->silent;
+    frontend->hangover = frame->voiced ? HANGOVER_FRAMES : spkr_max(frontend->hangover - 1, 0);
+    frame->speech = frontend->hangover > 0 && !frame->silent;
+
+    if (frontend->waiting > SPKR_LOOKAHEAD) deliver_oldest(frontend, sink, receiver);
+}
+
+static void feed_at_core_rate(spkr_frontend *frontend, const int32_t *samples, size_t count, spkr_frame_sink *sink, void *receiver) {
+    if (count && !frontend->started) {
+        for (int i = 0; i < SPKR_VAD_SAMPLES; i++) spkr_ring_put(&frontend->ring, samples[0]);
+        frontend->started = 1;
+    }
+    while (count) {
+        int run = count < (size_t)frontend->samples_wanted ? (int)count : frontend->samples_wanted;
+        spkr_ring_write(&frontend->ring, samples, run);
+        samples += run;
+        count -= (size_t)run;
+        frontend->samples_wanted -= run;
+        if (frontend->samples_wanted) break;
+        frontend->samples_wanted = SPKR_HOP;
+        analyse_window(frontend, sink, receiver);
+    }
+}
+
+void spkr_frontend_feed(spkr_frontend *frontend, const int32_t *samples, size_t count, spkr_frame_sink *sink, void *receiver) {
+    if (frontend->rate == SPKR_RATE) {
+        feed_at_core_rate(frontend, samples, count, sink, receiver);
+        return;
+    }
+    for (size_t i = 0; i < count;) {
+        int32_t converted[SPKR_HOP];
+        int made = 0;
+        while (i < count && made <= SPKR_HOP - SPKR_RESAMPLE_MOST_OUT)
+            made += spkr_resampler_push(&frontend->resampler, samples[i++], converted + made);
+        feed_at_core_rate(frontend, converted, (size_t)made, sink, receiver);
+    }
+}
+
+void spkr_frontend_drain(spkr_frontend *frontend, spkr_frame_sink *sink, void *receiver) {
+    while (frontend->waiting) deliver_oldest(frontend, sink, receiver);
+}
+
+size_t spkr_frontend_size(const spkr_model *model, int32_t rate) {
+    spkr_arena counter = {NULL, 0};
+    if (spkr_rate_supported(rate)) spkr_frontend_create(&counter, model, rate);
+    return counter.used;
+}
+
+spkr_status spkr_frontend_init(void *memory, size_t size, const spkr_model *model, int32_t rate, spkr_frontend **frontend) {
+    *frontend = NULL;
+    if (!spkr_rate_supported(rate)) return SPKR_BAD_RATE;
+    if (!spkr_memory_fits(memory, size, spkr_frontend_size(model, rate))) return SPKR_BAD_MEMORY;
+    spkr_arena arena = {memory, 0};
+    *frontend = spkr_frontend_create(&arena, model, rate);
+    return SPKR_OK;
+}
+
+typedef struct {
+    spkr_frame *frames;
+    size_t room, count;
+} frame_list;
+
+static void append(void *receiver, const spkr_frame *frame) {
+    frame_list *list = receiver;
+    if (list->count < list->room) list->frames[list->count++] = *frame;
+}
+
+size_t spkr_frontend_push(spkr_frontend *frontend, const int32_t *samples, size_t count, spkr_frame *frames, size_t room) {
+    frame_list list = {frames, room, 0};
+    spkr_frontend_feed(frontend, samples, count, append, &list);
+    return list.count;
+}
+
+size_t spkr_frontend_flush(spkr_frontend *frontend, spkr_frame *frames, size_t room) {
+    frame_list list = {frames, room, 0};
+    spkr_frontend_drain(frontend, append, &list);
+    return list.count;
+}
+
+spkr_status spkr_resample(void *memory, size_t size, const spkr_model *model, int32_t rate, const int32_t *samples, size_t count,
+                          int32_t *out, size_t *out_count) {
+    spkr_frontend *frontend;
+    spkr_status status = spkr_frontend_init(memory, size, model, rate, &frontend);
+    *out_count = 0;
+    for (size_t i = 0; status == SPKR_OK && i < count; i++) {
+        if (rate == SPKR_RATE) out[(*out_count)++] = samples[i];
+        else *out_count += (size_t)spkr_resampler_push(&frontend->resampler, samples[i], out + *out_count);
+    }
+    return status;
+}

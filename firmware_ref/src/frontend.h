@@ -1,0 +1,32 @@
+/* Turns blocks of samples at any rate into finished frames. */
+#ifndef SPKR_FRONTEND_H
+#define SPKR_FRONTEND_H
+
+#include "resample.h"
+#include "vad.h"
+
+#define SPKR_HELD_FRAMES 16
+
+typedef void spkr_frame_sink(void *receiver, const spkr_frame *frame);
+
+struct spkr_frontend {
+    const spkr_model *model;
+    int32_t rate;
+    spkr_resampler resampler;
+    spkr_ring ring;
+    int samples_wanted, started;
+    int32_t level_q9;
+    spkr_vad vad;
+    spkr_frame held[SPKR_HELD_FRAMES];
+    unsigned newest;        /* index into held */
+    int waiting, delivered; /* frames not yet handed on, and (up to two) that were */
+    int hangover;
+};
+
+static inline int spkr_rate_supported(int32_t rate) { return rate >= SPKR_LOWEST_RATE && rate <= SPKR_HIGHEST_RATE; }
+
+spkr_frontend *spkr_frontend_create(spkr_arena *arena, const spkr_model *model, int32_t rate);
+void spkr_frontend_feed(spkr_frontend *frontend, const int32_t *samples, size_t count, spkr_frame_sink *sink, void *receiver);
+void spkr_frontend_drain(spkr_frontend *frontend, spkr_frame_sink *sink, void *receiver);
+
+#endif

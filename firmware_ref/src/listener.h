@@ -1,0 +1,49 @@
+/* All that is done to an utterance whoever speaks it: front end, quality meter, network and pooling. */
+#ifndef SPKR_LISTENER_H
+#define SPKR_LISTENER_H
+
+#include "embedding.h"
+#include "frontend.h"
+#include "network.h"
+#include "quality.h"
+
+#define SPKR_MOST_SPEECH_FRAMES 6000
+#define SPKR_FLAG_HISTORY 128
+
+typedef struct {
+    int16_t features_q14[SPKR_WORD_FEATURES]; /* of unit length */
+    int16_t above_noise_q9, signal_q9;
+    uint8_t speech, voiced;
+} spkr_word_frame;
+
+typedef struct {
+    void *receiver;
+    void (*cepstra)(void *receiver, const int16_t *cepstra_q8); /* each 10 ms of speech */
+    void (*words)(void *receiver, const spkr_word_frame *frame); /* each output of the word layer; may be NULL */
+} spkr_listener_sinks;
+
+typedef struct {
+    int16_t above_noise_q9, signal_q9;
+    uint8_t speech, voiced;
+} spkr_frame_flags;
+
+typedef struct {
+    const spkr_model *model;
+    spkr_listener_sinks sinks;
+    spkr_frontend *frontend;
+    spkr_meter meter;
+
+    int uses_network;
+    spkr_network network;
+    spkr_network_outputs given; /* used in place of the network if frames is set */
+    spkr_pool pool;
+    spkr_frame_flags flags[SPKR_FLAG_HISTORY]; /* of the frames that the network has taken in, by arrival */
+    uint32_t arrivals;
+    int until_words, until_frame, word_lag, frame_lag;
+} spkr_listener;
+
+spkr_listener *spkr_listener_create(spkr_arena *arena, const spkr_model *model, int32_t rate, int uses_network, spkr_listener_sinks sinks);
+void spkr_listener_push(spkr_listener *listener, const int32_t *samples, size_t count);
+void spkr_listener_finish(spkr_listener *listener);
+
+#endif

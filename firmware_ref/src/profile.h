@@ -1,0 +1,28 @@
+/* A profile after checking: pointers into its bytes. A matcher that it lacks is NULL. */
+#ifndef SPKR_PROFILE_H
+#define SPKR_PROFILE_H
+
+#include "embedding.h"
+#include "svm.h"
+#include "vq.h"
+#include "words.h"
+
+typedef struct {
+    uint32_t model_identity[2];
+    int32_t mode;
+    spkr_quality quality;
+} spkr_profile_header;
+
+struct spkr_profile {
+    const spkr_model *model;
+    const spkr_profile_header *header;
+    int matchers; /* SPKR_USE_ bits */
+    const int16_t *embedding_q14, *outside_q14;
+    spkr_crowding crowding, outside_crowding;
+    const spkr_speaker_codebook *codebook;
+    const spkr_adapted_mixture *gmm, *svm_gmm;
+    const spkr_svm *svm;
+    spkr_word_models templates, hmms;
+};
+
+#endif

@@ -1,0 +1,33 @@
+/* How much speech there was and how good it was, and whether that is enough to decide on. */
+#ifndef SPKR_QUALITY_H
+#define SPKR_QUALITY_H
+
+#include "edge_spkr.h"
+
+#define SPKR_CLIP_HISTORY 32
+
+typedef struct {
+    /* Clipped samples are counted for each 10 ms of input, and charged to the frame if it turns out voiced. */
+    int32_t rate, hop_left, hop_remainder, lowest, highest;
+    uint32_t hop, frames;
+    uint16_t clipped_in_hop[SPKR_CLIP_HISTORY];
+
+    int32_t speech_frames, voiced_frames, sounding_frames, clipped;
+    int64_t signal_sum, treble_sum, noise_sum, noise_weight;
+} spkr_meter;
+
+void spkr_meter_init(spkr_meter *meter, int32_t rate);
+
+/* Looks at the samples up to the end of the current 10 ms, and returns how many those were. */
+size_t spkr_meter_samples(spkr_meter *meter, const int32_t *samples, size_t count);
+void spkr_meter_frame(spkr_meter *meter, const spkr_frame *frame);
+spkr_quality spkr_meter_read(const spkr_meter *meter);
+
+/* SPKR_MATCH if the audio can be judged. */
+spkr_reason spkr_meter_objection(const spkr_meter *meter, int32_t least_speech_ms);
+
+int32_t spkr_shortness_q12(int32_t speech_ms);
+int32_t spkr_noisiness_q12(const spkr_quality *quality);
+int32_t spkr_narrowness_q12(const spkr_quality *quality);
+
+#endif

@@ -1,0 +1,83 @@
+#include "word_takes.h"
+
+#include "fixed.h"
+
+#define WORD_RANGE SPKR_DB(28) /* below the take's peak */
+#define ABOVE_QUIETEST SPKR_DB(6)
+#define LEAST_RANGE SPKR_DB(10)
+#define PAUSE_CREDIT SPKR_DB(2) /* for each frame of a pause, as a place to cut */
+#define UNEVENNESS SPKR_DB(14)  /* for a word of twice or half the mean length */
+
+void spkr_word_takes_begin(spkr_word_takes *takes) {
+    takes->count = takes->kept;
+    takes->overflowed = 0;
+    takes->quietest_q9 = INT16_MAX;
+}
+
+void spkr_word_takes_collect(spkr_word_takes *takes, const spkr_word_frame *frame) {
+    if (!frame->speech) return;
+    takes->quietest_q9 = spkr_min(takes->quietest_q9, frame->signal_q9);
+    takes->overflowed |= takes->count == SPKR_MOST_WORD_FRAMES;
+    if (takes->overflowed) return;
+    for (int i = 0; i < SPKR_WORD_FEATURES; i++) takes->frames_q7[takes->count][i] = spkr_saturate8(spkr_round_shift(frame->features_q14[i], 7));
+    takes->signal_q9[takes->count++] = frame->signal_q9;
+}
+
+/* Drops the quiet frames. The frame after a pause is marked as quieter the longer the pause was. */
+static void drop_pauses(spkr_word_takes *takes) {
+    int32_t peak_q9 = INT16_MIN;
+    for (int t = takes->kept; t < takes->count; t++) peak_q9 = spkr_max(peak_q9, takes->signal_q9[t]);
+    int32_t bar_q9 = spkr_clamp(takes->quietest_q9 + ABOVE_QUIETEST, peak_q9 - WORD_RANGE, peak_q9 - LEAST_RANGE);
+    int end = takes->kept;
+    for (int t = takes->kept, pause = 0; t < takes->count; t++) {
+        if (takes->signal_q9[t] < bar_q9) {
+            pause++;
+            continue;
+        }
+        memmove(takes->frames_q7[end], takes->frames_q7[t], SPKR_WORD_FEATURES);
+        takes->signal_q9[end++] = spkr_saturate16(pause ? bar_q9 - spkr_min(pause, 10) * PAUSE_CREDIT : takes->signal_q9[t]);
+        pause = 0;
+    }
+    takes->count = end;
+}
+
+/* A first guess at where the words of a string begin: at quiet frames, and about evenly spaced. */
+static void cut_into_words(spkr_word_takes *takes, int words, spkr_segment *segments) {
+    const int length = takes->count - takes->kept;
+    const int32_t mean_q9 = spkr_log2_q9((uint64_t)length) - spkr_log2_q9((uint64_t)words), impossible = INT32_MAX / 2;
+    for (int end = 0; end <= length; end++) takes->cut_cost[0][end] = end ? impossible : 0;
+    for (int word = 0; word < words; word++) {
+        const int32_t *before = takes->cut_cost[word % 2];
+        for (int end = 0; end <= length; end++) {
+            int32_t least = impossible;
+            for (int start = 0; start + SPKR_LEAST_WORD_FRAMES <= end; start++) {
+                if (before[start] == impossible) continue;
+                int32_t octaves_q9 = spkr_log2_q9((uint64_t)(end - start)) - mean_q9;
+                int32_t cost = before[start] + takes->signal_q9[takes->kept + start] + octaves_q9 * octaves_q9 / 512 * UNEVENNESS / 512;
+                if (cost < least) least = cost, takes->cut_start[word][end] = (int16_t)start;
+            }
+            takes->cut_cost[(word + 1) % 2][end] = least;
+        }
+    }
+    for (int word = words - 1, end = length; word >= 0; end = takes->cut_start[word--][end]) {
+        segments[word].start = (int16_t)(takes->kept + takes->cut_start[word][end]);
+        segments[word].length = (int16_t)(end - takes->cut_start[word][end]);
+    }
+}
+
+spkr_reason spkr_word_takes_end(spkr_word_takes *takes, int take, const char *digits) {
+    const int words = spkr_max(spkr_count_digits(digits), 1);
+    drop_pauses(takes);
+    const int length = takes->count - takes->kept;
+    if (takes->overflowed || length > SPKR_MOST_TAKE_FRAMES || takes->segment_count + words > SPKR_MOST_SEGMENTS) return SPKR_TOO_LONG;
+    if (length < words * SPKR_LEAST_WORD_FRAMES) return SPKR_TOO_SHORT;
+    spkr_segment *segments = takes->segments + takes->segment_count;
+    cut_into_words(takes, words, segments);
+    for (int word = 0; word < words; word++) {
+        segments[word].word = (uint8_t)(digits[0] ? digits[word] - '0' : 0);
+        segments[word].take = (uint8_t)take;
+    }
+    takes->segment_count += words;
+    takes->kept = takes->count;
+    return SPKR_MATCH;
+}

@@ -1,0 +1,54 @@
+/* Streaming search for the enrolled words. A DTW template and a left-to-right HMM are both a chain of
+ * states, so one Viterbi search serves the two: a template has a state for each frame of one take, and an
+ * HMM has states and transition costs learned from all takes. A cost of 256 is a right angle between a
+ * frame and a state. Pauses and other sounds may come anywhere, at a cost that grows with their loudness. */
+#ifndef SPKR_WORDS_H
+#define SPKR_WORDS_H
+
+#include "listener.h"
+
+#define SPKR_MOST_CHAINS 30
+#define SPKR_MOST_STATES 1060 /* with every other part at its largest, a profile is then 63,608 bytes */
+#define SPKR_MOST_HMM_STATES 200
+#define SPKR_CHAIN_GUARD 3 /* slots before each chain, as far back as a move can reach */
+#define SPKR_MOST_SLOTS (SPKR_MOST_STATES + SPKR_CHAIN_GUARD * SPKR_MOST_CHAINS)
+
+typedef struct {
+    uint16_t word, length;
+} spkr_chain;
+
+/* Stored as the two counts and then the four arrays. Chains are in the order of their words. */
+typedef struct {
+    int32_t chain_count, state_count;
+    const spkr_chain *chains;
+    const int8_t *means_q7; /* [state][SPKR_WORD_FEATURES] */
+    const uint8_t *stay_cost, *enter_cost;
+} spkr_word_models;
+
+static inline size_t spkr_word_models_size(int chains, int states) {
+    return 2 * sizeof(int32_t) + (size_t)chains * sizeof(spkr_chain) + (size_t)states * (SPKR_WORD_FEATURES + 2);
+}
+
+int spkr_word_models_read(spkr_word_models *models, const spkr_container *file, const char *tag, spkr_mode mode);
+
+/* 0 unless the text is 1 to SPKR_MOST_TAKE_DIGITS digits. */
+int spkr_count_digits(const char *text);
+
+/* Shared by all searches of one attempt. */
+typedef struct {
+    int16_t stay[SPKR_MOST_SLOTS], enter[SPKR_MOST_SLOTS], pass[SPKR_MOST_SLOTS], before[SPKR_MOST_SLOTS];
+} spkr_word_scratch;
+
+typedef struct spkr_word_search spkr_word_search;
+
+/* prompt is NULL for a phrase. */
+spkr_word_search *spkr_word_search_create(spkr_arena *arena, const spkr_word_models *models, const char *prompt);
+void spkr_word_search_step(spkr_word_search *search, const spkr_model *model, const spkr_word_frame *frame, spkr_word_scratch *scratch);
+
+/* Whether the words could have been said in the time, and no other prompt fits better. */
+int spkr_word_search_complete(const spkr_word_search *search);
+
+/* Writes fit, order and margin, in the order of spkr_evidence. */
+void spkr_word_search_evidence(const spkr_word_search *search, int32_t evidence_q12[3]);
+
+#endif

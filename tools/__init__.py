@@ -1,0 +1,1 @@
+"""The offline toolchain: training, export, benchmarks and the lab."""

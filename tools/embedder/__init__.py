@@ -1,0 +1,1 @@
+"""The speaker embedder: its network, training, and conversion to int8."""
