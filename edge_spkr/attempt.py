@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
@@ -62,7 +62,7 @@ class Attempt:
         self._room = MOST_KEPT_SECONDS * self.sample_rate
 
         backend = lib.SPKR_BACKEND_EVIDENCE if scoring.backend == EVIDENCE else choice("backend", scoring.backend, BACKENDS)
-        options = ffi.new("spkr_attempt_options *", (self.sample_rate, backend, _one_in(scoring, claims), crowd))
+        options = ffi.new("spkr_attempt_options *", (self.sample_rate, backend, checked_far(scoring, (c.profile.mode for c in claims)), crowd))
         prompts = {digits: ffi.new("char[]", digits.encode()) for digits in {claim.prompt for claim in claims} if digits is not None}
         listed = ffi.new("spkr_claim[]", [(claim.profile.handle, prompts.get(claim.prompt, ffi.NULL)) for claim in claims])  # type: ignore[arg-type]
         arguments = scoring.model.handle, options, listed, len(claims)
@@ -151,13 +151,14 @@ class Attempt:
         return [self._describe(index, latency_ms) for index in range(len(self._claims))]
 
 
-def _one_in(scoring: Scoring, claims: Sequence[Claim]) -> int:
+def checked_far(scoring: Scoring, modes: Iterable[str]) -> int:
+    """As the core takes it: one in so many, or 0 for the default."""
     far = scoring.far
     if far is None:
         return 0
     if not 0 < far <= 0.1:
         raise UsageError(f"the false-accept rate must be above 0 and at most 0.1, not {far}; 0.001 means one attempt in 1,000")
-    for mode in sorted({claim.profile.mode for claim in claims}):
+    for mode in sorted(set(modes)):
         if far < (rarest := rarest_rate(scoring.model, mode, scoring.backend)):
             raise UsageError(f"the calibration data supports false-accept rates down to {rarest:.2g} in {mode} mode, not {far:g}")
     return round(min(1 / far, 1e9))

@@ -61,6 +61,10 @@ def to_pcm(samples: np.ndarray) -> Any:
     return pcm
 
 
+def to_array(samples: np.ndarray) -> np.ndarray:
+    return np.frombuffer(ffi.buffer(to_pcm(samples)), np.int32)
+
+
 def block_channel(block: np.ndarray, channel: int | None) -> np.ndarray:
     """One channel of a stream's block, shaped (samples, channels)."""
     if block.ndim != 2 or not 1 <= block.shape[1] <= MOST_CHANNELS:
@@ -103,7 +107,7 @@ def _from_array(samples: np.ndarray, rate: int, model: Model, channel: int | Non
         raise _too_long()
     if samples.dtype.kind == "f" and samples.size and 1 < (peak := max(samples.max(), -samples.min())) < np.inf:
         samples = samples / peak  # level means nothing to the core, and this keeps the peaks
-    columns = [np.frombuffer(ffi.buffer(to_pcm(column)), np.int32) for column in samples.T]
+    columns = [to_array(column) for column in samples.T]
     if channel is not None or len(columns) == 1:
         return Audio(columns[_checked_channel(channel or 0, len(columns))], rate)
     return Audio(max(columns, key=lambda column: speech_clarity(analyse(model, column, rate))), rate)

@@ -16,7 +16,8 @@ from .trials import TrialRun
 OWNER_PRIOR = 0.03  # low, so that the fit attends to the scores near a strict threshold
 ERRORS_FOR_SUPPORT = 10  # a rate counts as measured if the trials would show this many false accepts at it
 SAFETY = 3  # thresholds aim this many times below the rate asked for, for rooms and voices not seen
-WRONG_PHRASE_RATE = 0.005
+WRONG_PHRASE_RATE = 0.005  # of the owner's recordings of other words, through both checks
+WRONG_WORDS_RATE = 0.01  # and through the word check alone
 
 CONDITIONS = ("one", "shortness", "enrolled_shortness", "noisiness", "enrolled_noisiness", "narrowband")
 VOICE_EVIDENCE = {
@@ -132,29 +133,25 @@ def word_evidence(mode: str, matchers: Sequence[str]) -> list[str]:
     return [f"{matcher}_{measure}" for matcher in ("dtw", "hmm") if matcher in matchers for measure in measures]
 
 
-def word_scores(evidence: Evidence, weights: np.ndarray) -> np.ndarray:
-    """As in the core, a prompt that another prompt beats gets the lowest score."""
-    margins = [name for name in ("dtw_margin", "hmm_margin") if weights[EVIDENCE_NAMES.index(name)]]
-    beaten = np.any([evidence.column(name) <= 0 for name in margins], axis=0)
-    return np.where(beaten, LOWEST_SCORE, evidence.values @ weights)
-
-
 def fit_words(rule: np.ndarray, sets: Sequence[Evidence], mode: str, matchers: Sequence[str]) -> None:
     weights = logistic_weights(sets, "wrong-phrase", ["one", "noisiness", "enrolled_noisiness", *word_evidence(mode, matchers)], 0.3)
-    wrong = [word_scores(each, weights)[each.judged & (each.kinds == "wrong-phrase")] for each in sets]
-    needed = [np.quantile(scores, 1 - WRONG_PHRASE_RATE / SAFETY, method="higher") + 0.01 for scores in wrong if len(scores)]
+    needed = [0.0]  # never less than even odds
+    for wrong in filter(len, (each.of("wrong-phrase") for each in sets)):
+        scores, voice_matches = wrong @ weights, wrong @ rule["voice_weights_q12"] > rule["thresholds_q12"][2]
+        needed.append(np.quantile(scores, 1 - WRONG_WORDS_RATE, method="higher") + 0.01)
+        needed.append(np.quantile(np.where(voice_matches, scores, 0), 1 - WRONG_PHRASE_RATE / SAFETY, method="higher") + 0.01)
     rule["word_weights_q12"] = weights * 4096
-    rule["word_threshold_q12"] = max(*needed, 0) * 4096  # never less than even odds
+    rule["word_threshold_q12"] = max(needed) * 4096
 
 
-def fit_rule(sets: Sequence[Evidence], mode: str, voice: Sequence[str], words: Sequence[str] = ()) -> np.ndarray:
-    """`voice` names keys of VOICE_EVIDENCE, and `words` the word matchers."""
+def fit_rule(sets: Sequence[Evidence], mode: str, voice: Sequence[str], words: Sequence[str] = (), also: Sequence[Evidence] = ()) -> np.ndarray:
+    """`voice` names keys of VOICE_EVIDENCE, and `words` the word matchers. The thresholds must hold on `also` too."""
     rule = np.zeros((), RULE)
     weights = logistic_weights(sets, "stranger", [*CONDITIONS, *(name for key in voice for name in VOICE_EVIDENCE[key])], OWNER_PRIOR)
     rule["matchers"] = sum(MATCHERS.get(key, 0) for key in {*voice, *words, *(["network"] if words else [])})
-    rule["rarest_one_in"] = max(supported_one_in(sets), 1)
+    rule["rarest_one_in"] = max(supported_one_in([*sets, *also]), 1)
     rule["voice_weights_q12"] = weights * 4096
-    rule["thresholds_q12"] = np.ceil(fit_thresholds(sets, weights) * 4096)
+    rule["thresholds_q12"] = np.ceil(fit_thresholds([*sets, *also], weights) * 4096)
     if words:
         fit_words(rule, sets, mode, words)
     return rule
@@ -163,11 +160,13 @@ def fit_rule(sets: Sequence[Evidence], mode: str, voice: Sequence[str], words: S
 def accepted(evidence: Evidence, rule: np.ndarray) -> np.ndarray:
     """At the default rate."""
     voice_matches = evidence.values @ rule["voice_weights_q12"] > rule["thresholds_q12"][2]
-    words_match = word_scores(evidence, rule["word_weights_q12"] / 4096) * 4096 >= rule["word_threshold_q12"]
+    words_match = evidence.values @ rule["word_weights_q12"] >= rule["word_threshold_q12"]
     return evidence.judged & voice_matches & words_match & bool(rule["matchers"])
 
 
 def speaker_folds(sets: Sequence[Evidence], count: int, seed: int = 0) -> list[set[str]]:
-    speakers = np.unique(np.concatenate([np.concatenate([each.claimed, each.speaking]) for each in sets]))
-    shuffled = np.random.default_rng(seed).permutation(speakers)
-    return [set(shuffled[fold::count]) for fold in range(count)]
+    """Even within each condition."""
+    rng, shuffled = np.random.default_rng(seed), {}
+    for each in sets:
+        shuffled |= dict.fromkeys(rng.permutation(np.unique(each.claimed)))
+    return [set(list(shuffled)[fold::count]) for fold in range(count)]

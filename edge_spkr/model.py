@@ -99,7 +99,3 @@ class Profile:
             "spkr_profile", lib.spkr_profile_size(), lib.spkr_profile_open, *arguments, subject=f"the profile of {name!r}"
         )
         self.mode: str = MODES[lib.spkr_profile_mode(self.handle)]
-
-    def vector(self, tag: str) -> np.ndarray:
-        """The unit vector of the built-in embedder (EMBD) or of an outside one (OUTV)."""
-        return np.frombuffer(container.unpack(memoryview(self.data))[tag], "<i2") / 2**14

@@ -113,6 +113,9 @@ class Store:
         with self._explained():
             connection = self._connect(create=True)
             assert connection
+            if connection.in_transaction:  # within another of this thread's, which will commit
+                yield connection
+                return
             with connection:
                 connection.execute("BEGIN IMMEDIATE")
                 if not self._has_tables(connection):
@@ -161,6 +164,7 @@ class Store:
             raise not_enrolled(name, self.folder)
         with self.writing() as db:
             db.execute("DELETE FROM profiles WHERE name = ?", (name,))
+            db.execute("DELETE FROM lockouts WHERE gate = ?", (personal_gate(name),))
             db.execute("UPDATE log SET name = NULL WHERE name = ?", (name,))
             mark_changed(db)
 
@@ -178,6 +182,11 @@ class Store:
             db.execute("UPDATE model SET data = (SELECT data FROM earlier_models ORDER BY id DESC LIMIT 1)")
             db.execute("DELETE FROM earlier_models WHERE id = (SELECT max(id) FROM earlier_models)")
             mark_changed(db)
+
+
+def personal_gate(name: str) -> str:
+    """The lockout for attempts that claim this name."""
+    return f"person:{name}"
 
 
 def mark_changed(db: sqlite3.Connection) -> None:

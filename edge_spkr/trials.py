@@ -14,7 +14,7 @@ from .audio import Audio, load
 from .enrolment import Enrolment
 from .errors import EnrolmentRefused, UsageError
 from .lists import Row, listed_file, read_list
-from .model import Profile
+from .model import Model, Profile
 from .prompts import plain_digits
 from .results import Result
 
@@ -58,6 +58,9 @@ class TrialSet:
         if any(trial.prompt for trial in self.trials):
             return "challenge"
         return "phrase" if any(trial.kind == "wrong-phrase" for trial in self.trials) else "free"
+
+    def audio(self, file: str, model: Model) -> Audio:
+        return load(listed_file(self.folder, file), model)
 
     def speakers(self) -> dict[str, str]:
         """For each profile and each owner's file, its speaker's first profile. Owners' trials link them."""
@@ -105,7 +108,7 @@ class TrialRun:
     """`hear` may replace the reading of a file; its second argument is true for enrolment."""
 
     def __init__(self, trials: TrialSet, scoring: Scoring, mode: str, hear: Callable[[str, bool], Audio] | None = None) -> None:
-        self.trials, self.scoring, self.mode, self._hear = trials, scoring, mode, hear or self.read
+        self.trials, self.scoring, self.mode, self._hear = trials, scoring, mode, hear or (lambda file, _: trials.audio(file, scoring.model))
         self.profiles: dict[str, Profile] = {}
         self.refusals: dict[str, EnrolmentRefused] = {}
         for name in sorted({trial.profile for trial in trials.trials}):
@@ -113,9 +116,6 @@ class TrialRun:
                 self.profiles[name] = self._enrol(name)
             except EnrolmentRefused as refusal:
                 self.refusals[name] = refusal
-
-    def read(self, file: str, _enrolling: bool = False) -> Audio:
-        return load(listed_file(self.trials.folder, file), self.scoring.model)
 
     def _enrol(self, name: str) -> Profile:
         enrolment = Enrolment(self.scoring, name, self.mode)

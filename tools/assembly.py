@@ -38,10 +38,14 @@ def typical_crops(voices: list[Voice], channels: Channels, count: int, rng: np.r
     return [to_pcm(channels.record(spectrum_of(samples, channels.length), rng)) for samples in chosen]
 
 
+def frontend_model(sections: dict[str, bytes]) -> Model:
+    return Model(container.pack(sections))
+
+
 def standardised_frontend(spec: FrontendSpec, crops: list[np.ndarray]) -> dict[str, bytes]:
     scale = Standardiser.rough(spec)
     for _ in range(3):
-        model = Model(container.pack(frontend_sections(spec, scale)))
+        model = frontend_model(frontend_sections(spec, scale))
         cepstra = np.concatenate([speech_cepstra(model, crop) for crop in crops[:200]])
         if len(cepstra) < 500:
             raise UsageError("the training audio holds less than 5 s of speech")
@@ -55,7 +59,7 @@ def train_background(spec: FrontendSpec, voices: list[Voice], noises: list[np.nd
     rng = np.random.default_rng([seed, 1])
     crops = typical_crops(voices, Channels(CROP_SECONDS * RATE, noises, rooms, rng, MILD, variety=60), BACKGROUND_CROPS, rng)
     sections = standardised_frontend(spec, crops)
-    frontend = Model(container.pack(sections))
+    frontend = frontend_model(sections)
     cepstra = [frames for frames in (speech_cepstra(frontend, crop) for crop in crops) if len(frames)]
     return sections, Background.train(np.concatenate([frames[:: 1 + len(crops) // 500] for frames in cepstra]), cepstra, seed)
 

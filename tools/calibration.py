@@ -53,8 +53,8 @@ def measure(model: Model, folders: Sequence[TrialSet], noises: list[np.ndarray],
 
 def fit_backend(evidence: dict[str, list[Evidence]], mode: str, backend: str) -> np.ndarray:
     # A free-speech profile must also hold against strangers who say its words.
-    sets = [each for other in (MODES if mode == "free" else [mode]) for each in evidence[other]]
-    return fit_rule(sets, mode, *matchers_of(backend, mode))
+    others = [each for other in MODES[1:] for each in evidence[other] if mode == "free"]
+    return fit_rule(evidence[mode] or others, mode, *matchers_of(backend, mode), also=others if evidence[mode] else [])
 
 
 def fit_table(measured: Measurements) -> np.ndarray:

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from edge_spkr.audio import Audio, load
+from edge_spkr.audio import Audio
 from edge_spkr.frontend import resample
-from edge_spkr.lists import listed_file
 from edge_spkr.trials import TrialSet
 
 from .channels import room_response
@@ -29,7 +28,7 @@ class Condition:
     seconds: tuple[float, float] = (60, 60)  # of each take, and of the attempt
 
     def record(self, trials: TrialSet, noises: list[np.ndarray], file: str, enrolling: bool) -> Audio:
-        sound = load(listed_file(trials.folder, file), plain_frontend())
+        sound = trials.audio(file, plain_frontend())
         samples = resample(plain_frontend(), sound.samples, sound.sample_rate).astype(np.float32)
         samples = np.pad(samples[: int(self.seconds[not enrolling] * RATE)], RATE // 4)
         size = fft.next_fast_len(len(samples) + RATE // 2, real=True)

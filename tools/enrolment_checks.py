@@ -11,7 +11,6 @@ from edge_spkr.attempt import Scoring
 from edge_spkr.enrolment import Enrolment
 from edge_spkr.errors import EnrolmentRefused
 from edge_spkr.fitting import Evidence
-from edge_spkr.lists import listed_file
 from edge_spkr.trials import TrialSet
 
 REFUSED_SHARE = 0.01  # of honest enrolments, in the hardest folder
@@ -34,7 +33,8 @@ def measure(trials: TrialSet, scoring: Scoring) -> list[Honest]:
         try:
             for take in takes:
                 text = take.text if trials.mode == "challenge" else None
-                totals.append(enrolment.require(listed_file(trials.folder, take.file), text).speech_seconds)
+                audio = trials.audio(take.file, scoring.model)
+                totals.append(enrolment.require(audio.samples, text, sample_rate=audio.sample_rate).speech_seconds)
                 embeddings.append(enrolment.latest_embedding())
             enrolment.finish()
         except EnrolmentRefused:

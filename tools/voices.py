@@ -10,7 +10,7 @@ import numpy as np
 from rich.progress import track
 
 from edge_spkr import audio, container
-from edge_spkr.corpus import audio_files, find_clips
+from edge_spkr.corpus import Clip, audio_files
 from edge_spkr.frontend import resample
 from edge_spkr.model import Model
 
@@ -45,9 +45,9 @@ def to_pcm(samples: np.ndarray) -> np.ndarray:
     return (np.clip(samples.astype(np.float32), -1, 1 - 2**-20) * 2.0**31).astype(np.int32)
 
 
-def load_voices(source: Path) -> list[Voice]:
+def load_voices(clips: list[Clip]) -> list[Voice]:
     voices: dict[str, Voice] = {}
-    for clip in track(find_clips(source), "Reading speech"):
+    for clip in track(clips, "Reading speech"):
         samples = read_float(clip.file)
         if samples.any():
             voice = voices.setdefault(clip.speaker, Voice(clip.speaker, [], []))

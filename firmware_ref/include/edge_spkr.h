@@ -169,7 +169,7 @@ typedef enum {
     SPKR_E_COSINE,
     SPKR_E_COHORT_MEAN, /* how close the nearest of the cohort come */
     SPKR_E_NORMALISED,  /* the cosine, in the cohort's standard deviations above that */
-    SPKR_E_OUTSIDE_COSINE,
+    SPKR_E_OUTSIDE_COSINE, /* the same three for an outside embedder, or for the model's own with a cohort from the site */
     SPKR_E_OUTSIDE_COHORT_MEAN,
     SPKR_E_OUTSIDE_NORMALISED,
     SPKR_E_VQ,

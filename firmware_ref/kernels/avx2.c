@@ -4,8 +4,6 @@
 #include <immintrin.h>
 #include <string.h>
 
-#include "../src/fixed.h"
-
 #define KERNEL __attribute__((target("avx2")))
 #define LANES 8
 typedef __m256i vec;
@@ -92,19 +90,8 @@ INLINE __m128i dot_rows(const void *rows, int width, ptrdiff_t start, ptrdiff_t 
     return sum_each(sums[0], sums[1], sums[2], sums[3]);
 }
 
-INLINE void matvec(const void *rows, int width, ptrdiff_t stride, int count, const int16_t *vector, int length, int32_t *out) {
-    int r = 0;
-    for (; r + 4 <= count; r += 4) _mm_storeu_si128((void *)(out + r), dot_rows(rows, width, r * stride, stride, 4, vector, length));
-    for (; r < count; r++) out[r] = _mm_cvtsi128_si32(dot_rows(rows, width, r * stride, stride, 1, vector, length));
-}
-
-KERNEL static void matvec16(const int16_t *rows, int stride, int count, const int16_t *vector, int length, int32_t *out) {
-    matvec(rows, 2, stride, count, vector, length, out);
-}
-
-KERNEL static void matvec8(const int8_t *rows, int count, const int16_t *vector, int length, int32_t *out) {
-    matvec(rows, 1, length, count, vector, length, out);
-}
+typedef __m128i four_sums;
+#include "matvec.inc"
 
 INLINE vec requantise(const spkr_dense *layer, int o, vec sum) {
     sum = v_add(_mm256_mullo_epi32(sum, v_load(layer->multiplier + o)), v_load(layer->offset + o));

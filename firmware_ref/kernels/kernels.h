@@ -4,7 +4,8 @@
 #define SPKR_KERNELS_H
 
 #include <stddef.h>
-#include <stdint.h>
+
+#include "../src/fixed.h"
 
 #define SPKR_WINDOW 400
 #define SPKR_FFT 512
@@ -52,12 +53,36 @@ typedef struct {
 /* The sets that this CPU can run, fastest first; NULL past the last, which is the scalar set. */
 const spkr_kernels *spkr_kernels_at(int index);
 
-extern const spkr_kernels spkr_kernels_scalar;
+static inline int8_t spkr_requantise(const spkr_dense *layer, int output, int32_t sum) {
+    sum = spkr_wrap_add(spkr_wrap_mul(sum, layer->multiplier[output]), layer->offset[output]) >> layer->shift[output];
+    return (int8_t)spkr_min(spkr_max(sum, 0), 127);
+}
+
+extern const spkr_kernels spkr_kernels_scalar, spkr_kernels_avx2, spkr_kernels_vnni, spkr_kernels_neon, spkr_kernels_dotprod,
+    spkr_kernels_cortex_m, spkr_kernels_wasm;
+
+/* Kernels that one set borrows from another file. */
+int spkr_spectrum_scalar(const spkr_spectrum_tables *tables, const int32_t *frame, uint64_t power[SPKR_BINS]);
+int64_t spkr_dot32_scalar(const int32_t *samples, const int32_t *taps, int count);
+void spkr_dense_vnni(const spkr_dense *layer, const int8_t *in, int count, int8_t *out);
+void spkr_dense_dotprod(const spkr_dense *layer, const int8_t *in, int count, int8_t *out);
+
+#if defined(__linux__) && defined(__GNUC__) && !defined(__clang__)
+#define SPKR_CAN_TARGET_BEYOND_FLAGS 1
+#endif
 
 #if defined(__x86_64__) && defined(__GNUC__)
 #define SPKR_HAVE_X86 1
-extern const spkr_kernels spkr_kernels_avx2, spkr_kernels_vnni;
-void spkr_dense_vnni(const spkr_dense *layer, const int8_t *in, int count, int8_t *out);
+#endif
+#if defined(__ARM_NEON) || (defined(__ARM_PCS_VFP) && defined(SPKR_CAN_TARGET_BEYOND_FLAGS))
+#define SPKR_HAVE_NEON 1
+#endif
+#if defined(__aarch64__) && (defined(__ARM_FEATURE_DOTPROD) || defined(SPKR_CAN_TARGET_BEYOND_FLAGS))
+#define SPKR_HAVE_DOTPROD 1
+#endif
+/* Its assembly needs the registers that an unoptimised build keeps for itself. */
+#if defined(__ARM_FEATURE_SIMD32) && defined(__OPTIMIZE__) && __ARM_ARCH_PROFILE == 'M'
+#define SPKR_HAVE_CORTEX_M 1
 #endif
 
 #endif

@@ -1,4 +1,3 @@
-#include "../src/fixed.h"
 #include "kernels.h"
 
 #define KERNEL
@@ -26,7 +25,11 @@ static inline void v_store_power(uint64_t *to, vec re, vec im) {
 
 #include "spectrum.inc"
 
-static int64_t dot32(const int32_t *samples, const int32_t *taps, int count) {
+int spkr_spectrum_scalar(const spkr_spectrum_tables *tables, const int32_t *frame, uint64_t power[SPKR_BINS]) {
+    return spectrum(tables, frame, power);
+}
+
+int64_t spkr_dot32_scalar(const int32_t *samples, const int32_t *taps, int count) {
     uint64_t sum = 0;
     for (int i = 0; i < count; i++) sum += (uint64_t)((int64_t)samples[i] * taps[i]);
     return (int64_t)sum;
@@ -55,10 +58,9 @@ static void dense(const spkr_dense *layer, const int8_t *in, int count, int8_t *
             int32_t sum = 0;
             for (int i = 0; i < layer->inputs; i += 4)
                 sum += w[16 * i] * in[i] + w[16 * i + 1] * in[i + 1] + w[16 * i + 2] * in[i + 2] + w[16 * i + 3] * in[i + 3];
-            sum = spkr_wrap_add(spkr_wrap_mul(sum, layer->multiplier[o]), layer->offset[o]) >> layer->shift[o];
-            *out++ = (int8_t)spkr_clamp(sum, 0, 127);
+            *out++ = spkr_requantise(layer, o, sum);
         }
     }
 }
 
-const spkr_kernels spkr_kernels_scalar = {"scalar", spectrum, dot32, matvec16, matvec8, dense};
+const spkr_kernels spkr_kernels_scalar = {"scalar", spkr_spectrum_scalar, spkr_dot32_scalar, matvec16, matvec8, dense};

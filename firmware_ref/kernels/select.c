@@ -1,11 +1,32 @@
 #include "kernels.h"
 
+#if defined(SPKR_HAVE_NEON) && defined(__linux__)
+#include <sys/auxv.h>
+#define CPU_HAS(hardware_capability_bit) (getauxval(AT_HWCAP) >> (hardware_capability_bit) & 1)
+#else
+#define CPU_HAS(hardware_capability_bit) 1 /* elsewhere, a set is only built if the compiler was told that it runs */
+#endif
+
 const spkr_kernels *spkr_kernels_at(int index) {
-    const spkr_kernels *usable[4];
+    const spkr_kernels *usable[3];
     int count = 0;
 #ifdef SPKR_HAVE_X86
     if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw")) usable[count++] = &spkr_kernels_vnni;
     if (__builtin_cpu_supports("avx2")) usable[count++] = &spkr_kernels_avx2;
+#endif
+#ifdef SPKR_HAVE_DOTPROD
+    if (CPU_HAS(20)) usable[count++] = &spkr_kernels_dotprod;
+#endif
+#if defined(SPKR_HAVE_NEON) && defined(__aarch64__)
+    usable[count++] = &spkr_kernels_neon;
+#elif defined(SPKR_HAVE_NEON)
+    if (CPU_HAS(12)) usable[count++] = &spkr_kernels_neon;
+#endif
+#ifdef SPKR_HAVE_CORTEX_M
+    usable[count++] = &spkr_kernels_cortex_m;
+#endif
+#ifdef __wasm_simd128__
+    usable[count++] = &spkr_kernels_wasm;
 #endif
     usable[count++] = &spkr_kernels_scalar;
     return index >= 0 && index < count ? usable[index] : NULL;

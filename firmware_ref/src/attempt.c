@@ -11,6 +11,7 @@
 
 /* Early looks come at fixed amounts of speech, and each may spend only a twentieth of the false-accept rate. */
 #define LOOK_STRICTNESS 20
+#define WORDS_OVER_LEAD_Q12 2048
 #define HOPELESS_Q12 (-6 * 4096)
 static const int32_t look_frames[] = {150, 250, 400, 600};
 
@@ -52,23 +53,33 @@ static void summarise(spkr_attempt *attempt) {
     heard->quality = spkr_meter_read(&attempt->listener->meter);
     heard->has_embedding = spkr_pool_embed(&attempt->listener->pool, attempt->model, heard->embedding_q14);
     if (heard->has_embedding) heard->crowding = spkr_measure_crowding(attempt->model, attempt->model->cohort, heard->embedding_q14);
+    if (heard->has_embedding && attempt->model->outside_cohort && !attempt->model->outside_length)
+        attempt->outside_crowding = spkr_measure_crowding(attempt->model, attempt->model->outside_cohort, heard->embedding_q14);
     if (attempt->supervector) spkr_make_supervector(attempt->model, attempt->svm_sums, attempt->supervector);
 }
 
-static void gather_evidence(const spkr_attempt *attempt, const claim_state *claim, int32_t *evidence) {
-    const spkr_model *model = attempt->model;
-    const spkr_profile *profile = claim->profile;
-    const spkr_quality *heard = &attempt->heard.quality, *enrolled = &profile->header->quality;
-    const int32_t frames = heard->speech_ms / 10;
+static void gather_conditions_and_words(const spkr_attempt *attempt, const claim_state *claim, int32_t *evidence) {
+    const spkr_quality *heard = &attempt->heard.quality, *enrolled = &claim->profile->header->quality;
     evidence[SPKR_E_ONE] = 4096;
     evidence[SPKR_E_SHORTNESS] = spkr_shortness_q12(heard->speech_ms);
     evidence[SPKR_E_ENROLLED_SHORTNESS] = spkr_shortness_q12(enrolled->speech_ms);
     evidence[SPKR_E_NOISINESS] = spkr_noisiness_q12(heard);
     evidence[SPKR_E_ENROLLED_NOISINESS] = spkr_noisiness_q12(enrolled);
     evidence[SPKR_E_NARROWBAND] = spkr_min(spkr_narrowness_q12(heard), spkr_narrowness_q12(enrolled));
+    if (claim->dtw) spkr_word_search_evidence(claim->dtw, evidence + SPKR_E_DTW_FIT);
+    if (claim->hmm) spkr_word_search_evidence(claim->hmm, evidence + SPKR_E_HMM_FIT);
+}
+
+static void gather_evidence(const spkr_attempt *attempt, const claim_state *claim, int32_t *evidence) {
+    const spkr_model *model = attempt->model;
+    const spkr_profile *profile = claim->profile;
+    const int32_t frames = attempt->heard.quality.speech_ms / 10;
+    gather_conditions_and_words(attempt, claim, evidence);
     if (claim->matchers & SPKR_USE_NETWORK) {
         int32_t cosine = spkr_cosine_q12(model, profile->embedding_q14, attempt->heard.embedding_q14, model->projection.length);
         spkr_normalise_cosine(cosine, profile->crowding, attempt->heard.crowding, evidence + SPKR_E_COSINE);
+        if (model->outside_cohort && !model->outside_length)
+            spkr_normalise_cosine(cosine, profile->outside_crowding, attempt->outside_crowding, evidence + SPKR_E_OUTSIDE_COSINE);
     }
     if (attempt->has_outside) {
         int32_t cosine = spkr_cosine_q12(model, profile->outside_q14, attempt->outside_q14, spkr_padded_length(model->outside_length));
@@ -78,13 +89,10 @@ static void gather_evidence(const spkr_attempt *attempt, const claim_state *clai
     evidence[SPKR_E_VQ] = (int32_t)((int64_t)claim->vq_sum_q9 * 8 / frames);
     evidence[SPKR_E_GMM] = (int32_t)((int64_t)claim->gmm_sum_q9 * 8 / frames);
     if (claim->matchers & SPKR_USE_SVM) evidence[SPKR_E_SVM] = spkr_svm_score_q12(model, profile->svm, attempt->supervector);
-    if (claim->dtw) spkr_word_search_evidence(claim->dtw, evidence + SPKR_E_DTW_FIT);
-    if (claim->hmm) spkr_word_search_evidence(claim->hmm, evidence + SPKR_E_HMM_FIT);
 }
 
-/* A prompt that some other prompt beats fails outright, whatever the weights say. */
-static int words_possible(const claim_state *claim) {
-    return (!claim->dtw || spkr_word_search_complete(claim->dtw)) && (!claim->hmm || spkr_word_search_complete(claim->hmm));
+static int both_searches(const claim_state *claim, int (*test)(const spkr_word_search *)) {
+    return (!claim->dtw || test(claim->dtw)) && (!claim->hmm || test(claim->hmm));
 }
 
 static void judge(const spkr_attempt *attempt, const claim_state *claim, spkr_result *result) {
@@ -100,10 +108,10 @@ static void judge(const spkr_attempt *attempt, const claim_state *claim, spkr_re
     int scorable = result->quality.speech_ms > 0 && (attempt->heard.has_embedding || !(claim->matchers & SPKR_USE_NETWORK));
     if (scorable) gather_evidence(attempt, claim, result->evidence_q12);
     if (scorable && rule) result->score_q12 = spkr_fuse_q12(rule->voice_weights_q12, result->evidence_q12);
-    if (scorable && rule && has_words && words_possible(claim)) result->word_score_q12 = spkr_fuse_q12(rule->word_weights_q12, result->evidence_q12);
+    if (scorable && rule && has_words && both_searches(claim, spkr_word_search_possible)) result->word_score_q12 = spkr_fuse_q12(rule->word_weights_q12, result->evidence_q12);
 
     spkr_reason objection = spkr_meter_objection(&attempt->listener->meter, has_words ? LEAST_PHRASE_SPEECH_MS : LEAST_FREE_SPEECH_MS);
-    if (objection == SPKR_MATCH && !rule) objection = SPKR_UNCALIBRATED;
+    if (objection == SPKR_MATCH && result->threshold_q12 >= -SPKR_LOWEST_SCORE_Q12) objection = SPKR_UNCALIBRATED;
     if (attempt->audio_lost) objection = SPKR_AUDIO_LOST;
     int32_t narrower_q12 = spkr_narrowness_q12(&result->quality) - spkr_narrowness_q12(&claim->profile->header->quality);
     spkr_decide(result, objection, spkr_abs(narrower_q12) > 3072);
@@ -145,11 +153,22 @@ static void score_cepstra(void *receiver, const int16_t *cepstra_q8) {
     attempt->enough |= frames * 10 >= LONGEST_USEFUL_SPEECH_MS;
 }
 
+/* Only the words decide when to stop, so the voice is still judged once. */
+static int words_are_over(spkr_attempt *attempt, const claim_state *claim) {
+    if (!claim->rule || !(claim->matchers & SPKR_USE_WORDS) || !both_searches(claim, spkr_word_search_complete)) return 0;
+    int32_t evidence[SPKR_EVIDENCE_COUNT] = {0};
+    attempt->heard.quality = spkr_meter_read(&attempt->listener->meter);
+    gather_conditions_and_words(attempt, claim, evidence);
+    return spkr_fuse_q12(claim->rule->word_weights_q12, evidence) - WORDS_OVER_LEAD_Q12 >= claim->rule->word_threshold_q12;
+}
+
 static void score_words(void *receiver, const spkr_word_frame *frame) {
     spkr_attempt *attempt = receiver;
+    const int pausing = !attempt->finished && !attempt->listener->frontend->hangover;
     for (size_t i = 0; i < attempt->count; i++) {
         if (attempt->claims[i].dtw) spkr_word_search_step(attempt->claims[i].dtw, attempt->model, frame, attempt->word_scratch);
         if (attempt->claims[i].hmm) spkr_word_search_step(attempt->claims[i].hmm, attempt->model, frame, attempt->word_scratch);
+        if (pausing && !attempt->enough) attempt->enough = words_are_over(attempt, &attempt->claims[i]);
     }
 }
 

@@ -38,6 +38,7 @@ void spkr_decide(spkr_result *result, spkr_reason objection, int bandwidth_diffe
         result->reason = objection != SPKR_MATCH ? objection : SPKR_OTHER_BANDWIDTH;
     } else {
         result->verdict = SPKR_REJECT;
-        result->reason = voice_matches ? SPKR_OTHER_WORDS : SPKR_OTHER_VOICE;
+        /* Other words lower the voice score too, so they are named first when the odds are on them. */
+        result->reason = !words_match && (voice_matches || result->word_score_q12 < 0) ? SPKR_OTHER_WORDS : SPKR_OTHER_VOICE;
     }
 }

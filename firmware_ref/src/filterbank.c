@@ -37,16 +37,20 @@ int32_t spkr_log_energy_q9(const spkr_energies *energies, uint64_t energy) { ret
 
 static inline int16_t limit_cepstrum(int32_t x_q8) { return (int16_t)spkr_min(spkr_max(x_q8, -CEPSTRUM_LIMIT_Q8), CEPSTRUM_LIMIT_Q8); }
 
-void spkr_compute_features(const spkr_model *model, const spkr_energies *energies, int32_t level_q9, spkr_frame *frame) {
-    const spkr_cepstrum_tables *tables = model->cepstrum;
-    const int bands = model->filterbank->bands, statics = tables->statics;
+void spkr_compute_log_bands(const spkr_model *model, const spkr_energies *energies, spkr_frame *frame) {
+    const int bands = model->filterbank->bands;
+    const int32_t unit_q9 = energies->unit_q9;
     int b = 0;
-    for (; b < bands; b++) frame->log_bands_q9[b] = (int16_t)log_energy_q9(energies->bands[b], energies->unit_q9);
+    for (; b < bands; b++) frame->log_bands_q9[b] = (int16_t)log_energy_q9(energies->bands[b], unit_q9);
     for (; b < SPKR_BANDS; b++) frame->log_bands_q9[b] = SPKR_SILENCE_Q9;
+}
 
+void spkr_compute_features(const spkr_model *model, int32_t level_q9, spkr_frame *frame) {
+    const spkr_cepstrum_tables *tables = model->cepstrum;
+    const int statics = tables->statics;
     int16_t compressed[SPKR_BANDS];
     const int16_t top = (int16_t)spkr_max(level_q9, SPKR_SILENCE_Q9 + RANGE_Q9), bottom = (int16_t)(top - RANGE_Q9);
-    for (b = 0; b < SPKR_BANDS; b++) {
+    for (int b = 0; b < SPKR_BANDS; b++) {
         int16_t band = frame->log_bands_q9[b];
         band = band > top ? top : band;
         band = band < bottom ? bottom : band;
@@ -54,7 +58,7 @@ void spkr_compute_features(const spkr_model *model, const spkr_energies *energie
         frame->network_input[b] = (int8_t)((uint16_t)(band - bottom + INPUT_STEP_Q9 / 2) / INPUT_STEP_Q9);
     }
     if (tables->exponent_q8)
-        for (b = 0; b < SPKR_BANDS; b++) compressed[b] = (int16_t)(spkr_exp2_q15((compressed[b] * tables->exponent_q8) >> 8) >> 1);
+        for (int b = 0; b < SPKR_BANDS; b++) compressed[b] = (int16_t)(spkr_exp2_q15((compressed[b] * tables->exponent_q8) >> 8) >> 1);
 
     int32_t sums[SPKR_CEPSTRA];
     model->kernels->matvec16(tables->dct, SPKR_BANDS, statics, compressed, SPKR_BANDS, sums);

@@ -15,8 +15,10 @@ typedef struct {
 void spkr_measure_energies(const spkr_model *model, const int32_t *window, spkr_energies *energies);
 int32_t spkr_log_energy_q9(const spkr_energies *energies, uint64_t energy);
 
-/* Fills the log bands, the network input and the static cepstra. level_q9 is the recent peak energy. */
-void spkr_compute_features(const spkr_model *model, const spkr_energies *energies, int32_t level_q9, spkr_frame *frame);
+void spkr_compute_log_bands(const spkr_model *model, const spkr_energies *energies, spkr_frame *frame);
+
+/* From the log bands to the network input and the static cepstra. level_q9 is the peak energy nearby. */
+void spkr_compute_features(const spkr_model *model, int32_t level_q9, spkr_frame *frame);
 
 /* near holds the frames from two before to two after the one that gets its deltas. */
 void spkr_compute_deltas(const spkr_model *model, const spkr_frame *const near[5], spkr_frame *frame);

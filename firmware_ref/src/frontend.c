@@ -2,7 +2,7 @@
 
 #include "fixed.h"
 
-#define LEVEL_DECAY_Q9 43 /* 25 dB a second, so that a thump is soon forgotten */
+#define LEVEL_DECAY_Q9 17 /* 10 dB a second: steady across words, yet a thump is soon forgotten */
 #define HANGOVER_FRAMES 20
 
 spkr_frontend *spkr_frontend_create(spkr_arena *arena, const spkr_model *model, int32_t rate) {
@@ -25,6 +25,9 @@ static spkr_frame *held(spkr_frontend *frontend, int age) { return &frontend->he
 
 static void deliver_oldest(spkr_frontend *frontend, spkr_frame_sink *sink, void *receiver) {
     int age = --frontend->waiting;
+    /* Features wait until the deltas need them, so that a word's quiet start is levelled by its vowel. */
+    while (frontend->unlevelled > spkr_max(age - 2, 0))
+        spkr_compute_features(frontend->model, frontend->level_q9, held(frontend, --frontend->unlevelled));
     const spkr_frame *near[5];
     for (int i = 0; i < 5; i++) near[i] = held(frontend, spkr_clamp(age + 2 - i, 0, age + frontend->delivered));
     frontend->delivered += frontend->delivered < 2;
@@ -39,8 +42,9 @@ static void analyse_window(spkr_frontend *frontend, spkr_frame_sink *sink, void 
 
     frontend->newest++;
     frontend->waiting++;
+    frontend->unlevelled++;
     spkr_frame *frame = held(frontend, 0);
-    spkr_compute_features(frontend->model, &energies, frontend->level_q9, frame);
+    spkr_compute_log_bands(frontend->model, &energies, frame);
     spkr_vad_classify(&frontend->vad, frontend->model, spkr_ring_newest(&frontend->ring, SPKR_VAD_SAMPLES), &energies,
                       frontend->level_q9, frame);
 

@@ -20,6 +20,7 @@ struct spkr_frontend {
     spkr_frame held[SPKR_HELD_FRAMES];
     unsigned newest;        /* index into held */
     int waiting, delivered; /* frames not yet handed on, and (up to two) that were */
+    int unlevelled;         /* frames that have only their log bands so far */
     int hangover;
 };
 

@@ -152,11 +152,13 @@ static int read_classic_matchers(spkr_model *model, const spkr_container *file) 
 static int present(const spkr_container *file, const char *tag) { return read_section(file, tag).next != NULL; }
 
 static int read_outside(spkr_model *model, const spkr_container *file) {
-    if (!present(file, "OUTS")) return 1;
-    reader section = read_section(file, "OUTS"); /* the length, then the caller's own description */
-    model->outside_length = take_count(&section, SPKR_MOST_OUTSIDE_LENGTH);
-    return model->outside_length &&
-           (!present(file, "ocoh") || read_cohort(&model->outside_cohort, file, "ocoh", spkr_padded_length(model->outside_length)));
+    int length = model->projection.length;
+    if (present(file, "OUTS")) {
+        reader section = read_section(file, "OUTS"); /* the length, then the caller's own description */
+        model->outside_length = take_count(&section, SPKR_MOST_OUTSIDE_LENGTH);
+        length = spkr_padded_length(model->outside_length);
+    }
+    return length && (!present(file, "ocoh") || read_cohort(&model->outside_cohort, file, "ocoh", length));
 }
 
 static int read_calibration(spkr_model *model, const spkr_container *file) {

@@ -123,7 +123,7 @@ struct spkr_model {
     const spkr_svm_cohort *svm_cohort;
 
     int outside_length; /* 0 without an outside embedder; padded with zeros to a multiple of 16 when used */
-    const spkr_cohort *outside_cohort;
+    const spkr_cohort *outside_cohort; /* from the site: for the outside embedder, or else for the model's own */
     const spkr_calibration *calibration;
 };
 

@@ -12,9 +12,8 @@ static int read_embeddings(spkr_profile *profile, const spkr_model *model, const
     profile->embedding_q14 = spkr_container_exact(file, "EMBD", (size_t)length * sizeof(int16_t));
     if (damaged_vector(model, profile->embedding_q14, length)) return 0;
     profile->crowding = spkr_measure_crowding(model, model->cohort, profile->embedding_q14);
-    if (!outside_length) return 1;
-    profile->outside_q14 = spkr_container_exact(file, "OUTV", (size_t)outside_length * sizeof(int16_t));
-    if (damaged_vector(model, profile->outside_q14, outside_length)) return 0;
+    profile->outside_q14 = outside_length ? spkr_container_exact(file, "OUTV", (size_t)outside_length * sizeof(int16_t)) : profile->embedding_q14;
+    if (outside_length && damaged_vector(model, profile->outside_q14, outside_length)) return 0;
     if (model->outside_cohort) profile->outside_crowding = spkr_measure_crowding(model, model->outside_cohort, profile->outside_q14);
     return 1;
 }

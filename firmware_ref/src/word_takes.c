@@ -5,7 +5,8 @@
 #define WORD_RANGE SPKR_DB(28) /* below the take's peak */
 #define ABOVE_QUIETEST SPKR_DB(6)
 #define LEAST_RANGE SPKR_DB(10)
-#define PAUSE_CREDIT SPKR_DB(2) /* for each frame of a pause, as a place to cut */
+#define FRAMES_BEFORE 4
+#define FRAMES_AFTER 2
 #define UNEVENNESS SPKR_DB(14)  /* for a word of twice or half the mean length */
 
 void spkr_word_takes_begin(spkr_word_takes *takes) {
@@ -23,20 +24,19 @@ void spkr_word_takes_collect(spkr_word_takes *takes, const spkr_word_frame *fram
     takes->signal_q9[takes->count++] = frame->signal_q9;
 }
 
-/* Drops the quiet frames. The frame after a pause is marked as quieter the longer the pause was. */
+/* Drops the quiet frames, but for those beside a loud one: they hold the weak consonants. */
 static void drop_pauses(spkr_word_takes *takes) {
     int32_t peak_q9 = INT16_MIN;
     for (int t = takes->kept; t < takes->count; t++) peak_q9 = spkr_max(peak_q9, takes->signal_q9[t]);
     int32_t bar_q9 = spkr_clamp(takes->quietest_q9 + ABOVE_QUIETEST, peak_q9 - WORD_RANGE, peak_q9 - LEAST_RANGE);
     int end = takes->kept;
-    for (int t = takes->kept, pause = 0; t < takes->count; t++) {
-        if (takes->signal_q9[t] < bar_q9) {
-            pause++;
-            continue;
-        }
+    for (int t = takes->kept, keep = 0; t < takes->count; t++) {
+        for (int ahead = 0; ahead <= FRAMES_BEFORE && t + ahead < takes->count; ahead++)
+            if (takes->signal_q9[t + ahead] >= bar_q9) keep = ahead + 1 + FRAMES_AFTER;
+        if (!keep) continue;
+        keep--;
         memmove(takes->frames_q7[end], takes->frames_q7[t], SPKR_WORD_FEATURES);
-        takes->signal_q9[end++] = spkr_saturate16(pause ? bar_q9 - spkr_min(pause, 10) * PAUSE_CREDIT : takes->signal_q9[t]);
-        pause = 0;
+        takes->signal_q9[end++] = takes->signal_q9[t];
     }
     takes->count = end;
 }

@@ -3,9 +3,12 @@
 #include "fixed.h"
 
 #define UNREACHED 28000 /* costs are kept as the excess over a path that may use any state at any time */
-#define LOUD_FILLER 150
+#define QUIET_FILLER 77
+#define LOUD_FILLER 205
+#define SKIP_COST 20 /* for each state passed over; that state's own cost adds a quarter */
 #define PEAK_DECAY_Q9 8
-#define MARGIN_LIMIT 1024
+#define LAST_WORD_GAIN 256
+#define MARGIN_LIMIT 2048
 
 /* One place in the prompt. Paths that have followed the prompt so far are kept apart from those that have
  * strayed, so the search ends with the best other prompt as well. */
@@ -80,10 +83,10 @@ spkr_word_search *spkr_word_search_create(spkr_arena *arena, const spkr_word_mod
 
 static int32_t filler_cost(spkr_word_search *search, const spkr_word_frame *frame) {
     search->peak_q9 = spkr_max(search->peak_q9 - PEAK_DECAY_Q9, frame->voiced ? frame->signal_q9 : SPKR_SILENCE_Q9);
-    if (!frame->speech) return 0;
+    if (!frame->speech) return QUIET_FILLER;
     int32_t above_noise_q9 = frame->voiced ? INT16_MAX : frame->above_noise_q9 - SPKR_DB(3);
     int32_t prominence_q9 = spkr_min(above_noise_q9, frame->signal_q9 - search->peak_q9 + SPKR_DB(32));
-    return spkr_clamp(LOUD_FILLER * prominence_q9 / SPKR_DB(12), 0, LOUD_FILLER);
+    return spkr_clamp(QUIET_FILLER + (LOUD_FILLER - QUIET_FILLER) * prominence_q9 / SPKR_DB(12), QUIET_FILLER, LOUD_FILLER);
 }
 
 /* Fills the scratch with what each move into each state costs, and returns the least cost of all. */
@@ -92,13 +95,15 @@ static int32_t price_states(const spkr_word_search *search, const spkr_model *mo
     enum { CHUNK = 64 };
     const spkr_word_models *models = &search->models;
     int16_t *costs = scratch->before;
+    /* Away from speech no state may beat a pause, or the length of a silence would change the score. */
+    const int32_t floor = frame->speech ? 0 : filler;
     int32_t least = filler;
     for (int start = 0; start < models->state_count; start += CHUNK) {
         int32_t products_q21[CHUNK];
         int rows = spkr_min(CHUNK, models->state_count - start);
         model->kernels->matvec8(models->means_q7 + start * SPKR_WORD_FEATURES, rows, frame->features_q14, SPKR_WORD_FEATURES, products_q21);
         for (int i = 0; i < rows; i++) {
-            int32_t cost = spkr_min(spkr_max(256 - (products_q21[i] >> 13), 0), 512);
+            int32_t cost = spkr_min(spkr_max(256 - (products_q21[i] >> 13), floor), 512);
             costs[start + i] = (int16_t)cost;
             least = spkr_min(least, cost);
         }
@@ -110,7 +115,7 @@ static int32_t price_states(const spkr_word_search *search, const spkr_model *mo
             int32_t cost = costs[state + i];
             scratch->stay[slot + i] = (int16_t)(spkr_min(cost + models->stay_cost[state + i], filler) - least);
             scratch->enter[slot + i] = (int16_t)(cost + models->enter_cost[state + i] - least);
-            scratch->pass[slot + i] = (int16_t)cost;
+            scratch->pass[slot + i] = (int16_t)(SKIP_COST + cost / 4);
         }
         state += length;
         slot += length;
@@ -152,8 +157,8 @@ static int16_t advance_chains(const spkr_word_search *search, const position *pl
 
 void spkr_word_search_step(spkr_word_search *search, const spkr_model *model, const spkr_word_frame *frame, spkr_word_scratch *scratch) {
     int32_t filler = filler_cost(search, frame), least = price_states(search, model, frame, filler, scratch), pause = filler - least;
-    search->filler_sum += filler;
-    search->free_sum += least;
+    search->filler_sum += filler - QUIET_FILLER;
+    search->free_sum += least - QUIET_FILLER;
     for (int p = search->position_count - 1; p >= 0; p--) {
         const position *place = &search->positions[p];
         int16_t followed = search->followed[p], strayed = search->strayed[p];
@@ -165,13 +170,16 @@ void spkr_word_search_step(spkr_word_search *search, const spkr_model *model, co
     search->followed[0] = lesser((int16_t)(search->followed[0] + pause), UNREACHED);
 }
 
+int spkr_word_search_possible(const spkr_word_search *search) { return search->followed[search->position_count] < UNREACHED; }
+
 int spkr_word_search_complete(const spkr_word_search *search) {
-    return search->followed[search->position_count] < search->strayed[search->position_count];
+    const int16_t *end = search->followed + search->position_count;
+    return end[0] + LAST_WORD_GAIN < end[-1] && end[0] < search->strayed[search->position_count];
 }
 
 void spkr_word_search_evidence(const spkr_word_search *search, int32_t evidence_q12[3]) {
     int32_t excess = search->followed[search->position_count], lead = search->strayed[search->position_count] - excess;
-    evidence_q12[0] = spkr_clamp(4096 - (search->free_sum + excess) * 4096 / (search->filler_sum + LOUD_FILLER), -4096, 4096);
+    evidence_q12[0] = spkr_clamp(4096 - (search->free_sum + excess) * 4096 / (search->filler_sum + LOUD_FILLER), -4096, 8192);
     evidence_q12[1] = spkr_min(excess * 16 / search->expected_states, 4096);
-    evidence_q12[2] = search->position_count > 1 ? spkr_clamp(lead, -MARGIN_LIMIT, MARGIN_LIMIT) * (4096 / MARGIN_LIMIT) : 0;
+    evidence_q12[2] = search->position_count > 1 ? spkr_clamp(lead, -MARGIN_LIMIT, MARGIN_LIMIT / 2) * (4096 / MARGIN_LIMIT) : 0;
 }

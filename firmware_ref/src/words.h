@@ -45,7 +45,10 @@ typedef struct spkr_word_search spkr_word_search;
 spkr_word_search *spkr_word_search_create(spkr_arena *arena, const spkr_word_models *models, const char *prompt);
 void spkr_word_search_step(spkr_word_search *search, const spkr_model *model, const spkr_word_frame *frame, spkr_word_scratch *scratch);
 
-/* Whether the words could have been said in the time, and no other prompt fits better. */
+/* Whether any path has reached the end of the words. */
+int spkr_word_search_possible(const spkr_word_search *search);
+
+/* Whether the last word has plainly been heard, and no other prompt fits better. */
 int spkr_word_search_complete(const spkr_word_search *search);
 
 /* Writes fit, order and margin, in the order of spkr_evidence. */

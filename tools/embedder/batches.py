@@ -25,13 +25,13 @@ _CEPSTRAL_GAINS = np.arange(1, CLEAN_CEPSTRA + 1, dtype=np.float32) ** 0.6 / 14 
 
 
 @cache
-def _formant_shift(steps: int) -> np.ndarray:
+def _formant_shift(spec: FrontendSpec, steps: int) -> np.ndarray:
     """A matrix on log bands that moves the spectral envelope and leaves the harmonics. After a change of speed it
     puts the formants back, so that one speaker is heard at another pitch."""
-    weights = filter_weights(FrontendSpec())
+    weights = filter_weights(spec)
     hz = weights @ np.arange(BINS) * RATE / FFT / weights.sum(1)
     spacing = np.gradient(hz)
-    bands = np.arange(BANDS)
+    bands = np.arange(spec.filters)
 
     def envelope_at(where: np.ndarray) -> np.ndarray:
         at = np.interp(where, hz, bands)
@@ -39,7 +39,8 @@ def _formant_shift(steps: int) -> np.ndarray:
         kernel = np.exp(-0.5 * ((bands[:, None] - at) / width) ** 2)
         return kernel / kernel.sum(0)
 
-    return (np.eye(BANDS) + envelope_at(hz * np.exp(-steps * _PITCH_STEP)) - envelope_at(hz)).astype(np.float32)
+    change = envelope_at(hz * np.exp(-steps * _PITCH_STEP)) - envelope_at(hz)
+    return (np.eye(BANDS) + np.pad(change, (0, BANDS - spec.filters))).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,10 @@ class Batch:
 
 
 class Batches:
-    def __init__(self, voices: list[Voice], model: Model, channels: Channels, speeds: tuple[float, ...],
+    def __init__(self, voices: list[Voice], model: Model, spec: FrontendSpec, channels: Channels, speeds: tuple[float, ...],
                  pitch_spread: float) -> None:  # fmt: skip
         self.voices, self.model, self.channels, self.speeds = voices, model, channels, speeds
-        self.pitch_spread = pitch_spread
+        self.spec, self.pitch_spread = spec, pitch_spread
         self.clip_ends = [np.cumsum([len(clip) for clip in voice.clips]) for voice in voices]
         shares = np.minimum([voice.seconds for voice in voices], 30)
         self.shares = shares / shares.sum()
@@ -66,7 +67,7 @@ class Batches:
         """Samples and their word states, starting anywhere and going on with other clips as needed."""
         voice, ends = self.voices[speaker], self.clip_ends[speaker]
         samples, states = np.zeros(length, np.float32), np.full(length // _HOP + 1, UNLABELLED)
-        filled = 0
+        filled = int(rng.integers(RATE // 2)) if rng.random() < 0.2 else 0  # as when listening starts before speech
         while filled < length:
             index = int(np.searchsorted(ends, rng.integers(ends[-1]), side="right"))
             clip = voice.clips[index]
@@ -95,7 +96,9 @@ class Batches:
             spectrum[: len(whole)] = whole
             spectrum[: 30 * length // RATE] = 0
             heard = analyse(self.model, to_pcm(self.channels.record(spectrum, rng)))["network_input"]
-            heard = np.clip(np.round(heard @ _formant_shift(-pitch_steps)), 0, 127).astype(np.int8)
+            # A thump, or a louder word before the crop, sets the front end's level too high.
+            too_quiet = rng.exponential(10) if rng.random() < 0.4 else 0
+            heard = np.clip(np.round(heard @ _formant_shift(self.spec, -pitch_steps) - min(too_quiet, 36)), 0, 127).astype(np.int8)
             if rng.random() < 0.15:  # the core puts silence before and after every stream
                 heard[:_EDGE_FRAMES] = 0
             if rng.random() < 0.15:
@@ -110,5 +113,5 @@ class Batches:
     def _clean_cepstra(self, samples: np.ndarray, pitch_steps: int) -> np.ndarray:
         bands = analyse(self.model, to_pcm(samples / 2))["log_bands_q9"].astype(np.float32) / 512
         # What lies 51 dB down is the recording's own noise.
-        cepstra = np.maximum(bands, bands.max() - 17) @ _formant_shift(-pitch_steps) @ _DCT
+        cepstra = np.maximum(bands, bands.max() - 17) @ _formant_shift(self.spec, -pitch_steps) @ _DCT
         return (cepstra - cepstra.mean(0)) * _CEPSTRAL_GAINS

@@ -7,17 +7,18 @@ import torch
 from rich.progress import track
 from scipy import fft
 
+from ..peers import import_resemblyzer
 from ..tables import RATE
 from ..voices import Voice
 
+TEACHER_LENGTH = 256
 _SECONDS, _PARTIAL_FRAMES = 8, 160
 
 
 def teacher_embeddings(voices: list[Voice], speeds: tuple[float, ...]) -> np.ndarray:
     """One centred vector for each speed of each voice."""
-    from resemblyzer import VoiceEncoder, wav_to_mel_spectrogram
-
-    encoder, embeddings = VoiceEncoder("cpu", verbose=False), []
+    resemblyzer = import_resemblyzer()
+    encoder, embeddings = resemblyzer.VoiceEncoder("cpu", verbose=False), []
     for start in track(range(0, len(voices), 8), "Asking the teacher"):
         partials = []
         for voice in voices[start : start + 8]:
@@ -25,7 +26,7 @@ def teacher_embeddings(voices: list[Voice], speeds: tuple[float, ...]) -> np.nda
             spectrum = fft.rfft(samples)
             for speed in speeds:
                 changed = fft.irfft(spectrum, fft.next_fast_len(int(len(samples) / speed)))
-                mels = wav_to_mel_spectrogram(changed * (0.045 / changed.std()))
+                mels = resemblyzer.wav_to_mel_spectrogram(changed * (0.045 / changed.std()))
                 count = len(mels) // _PARTIAL_FRAMES
                 partials.append(mels[: count * _PARTIAL_FRAMES].reshape(count, _PARTIAL_FRAMES, -1))
         with torch.no_grad():

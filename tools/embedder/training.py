@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,9 +16,11 @@ from edge_spkr.errors import UsageError
 from edge_spkr.model import Model
 
 from ..channels import Channels, Harshness
+from ..tables import FrontendSpec
 from ..voices import Voice
 from .batches import CLEAN_CEPSTRA, WORD_STATES, Batch, Batches
 from .network import EMBEDDING, WORD_FEATURES, Embedder, Shape
+from .teacher import TEACHER_LENGTH
 
 CHECKPOINT_STEPS = 250
 
@@ -44,13 +47,13 @@ class Recipe:
 class Objective(nn.Module):
     """Tell the speakers apart; and, from the word features, the sounds of words and the clean spectrum."""
 
-    def __init__(self, recipe: Recipe, speakers: int, words: int, teacher: np.ndarray | None) -> None:
+    def __init__(self, recipe: Recipe, speakers: int, words: int) -> None:
         super().__init__()
         self.recipe, self.embedder = recipe, Embedder(recipe.shape)
         self.speakers = nn.Parameter(torch.randn(speakers * len(recipe.speeds), EMBEDDING) * 0.05)
         self.word_states = nn.Parameter(torch.randn(max(words, 1) * WORD_STATES, WORD_FEATURES - CLEAN_CEPSTRA) * 0.3)
-        self.teacher = None if teacher is None else torch.from_numpy(teacher)
-        self.to_teacher = nn.Linear(EMBEDDING, 256, bias=False)
+        self.teacher: Tensor | None = None
+        self.to_teacher = nn.Linear(EMBEDDING, TEACHER_LENGTH, bias=False)
 
     def forward(self, batch: Batch, progress: float) -> tuple[Tensor, Tensor, Tensor]:
         recipe, classes = self.recipe, torch.from_numpy(batch.classes)
@@ -93,21 +96,23 @@ def _optimisers(objective: Objective, recipe: Recipe) -> list[torch.optim.Optimi
 
 
 def train_embedder(voices: list[Voice], noises: list[np.ndarray], rooms: list[np.ndarray], frontend: Model,
-                   recipe: Recipe, checkpoint: Path, teacher: np.ndarray | None = None) -> Embedder:  # fmt: skip
+                   recipe: Recipe, checkpoint: Path, ask_teacher: Callable[[], np.ndarray] | None, spec: FrontendSpec) -> Embedder:  # fmt: skip
     torch.manual_seed(recipe.seed)
     channels = Channels(recipe.crop_samples, noises, rooms, np.random.default_rng(recipe.seed), recipe.harshness)
-    batches = Batches(voices, frontend, channels, recipe.speeds, recipe.pitch_spread)
-    objective = Objective(recipe, len(voices), len(batches.words), teacher)
+    batches = Batches(voices, frontend, spec, channels, recipe.speeds, recipe.pitch_spread)
+    objective = Objective(recipe, len(voices), len(batches.words))
     optimisers = _optimisers(objective, recipe)
     parts = [objective, *optimisers]
-    run, first_step = f"{recipe} on {len(voices)} speakers", 0
+    run, first_step = f"{recipe}, {spec}, {len(voices)} speakers, teacher {bool(ask_teacher)}", 0
     if checkpoint.exists():
         saved = torch.load(checkpoint)
         if saved["run"] != run:
             raise UsageError(f"{checkpoint} is from a run with other settings or data; delete it to start afresh")
-        first_step = saved["step"]
+        first_step, objective.teacher = saved["step"], saved["teacher"]
         for part, state in zip(parts, saved["states"], strict=True):
             part.load_state_dict(state)
+    elif ask_teacher:
+        objective.teacher = torch.from_numpy(ask_teacher())
 
     with Progress() as progress:
         task = progress.add_task("Training the embedder", total=recipe.steps, completed=first_step)
@@ -125,8 +130,9 @@ def train_embedder(voices: list[Voice], noises: list[np.ndarray], rooms: list[np
             progress.advance(task)
             if (step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == recipe.steps:
                 partial = checkpoint.with_suffix(".partial")
-                torch.save({"run": run, "step": step + 1, "states": [part.state_dict() for part in parts]}, partial)
+                states = [part.state_dict() for part in parts]
+                torch.save({"run": run, "step": step + 1, "teacher": objective.teacher, "states": states}, partial)
                 partial.replace(checkpoint)
-                progress.console.print(f"step {step + 1}: losses {np.mean(losses, 0).round(3)}")
+                progress.console.print("step {}: speaker loss {:.3f}, word loss {:.3f}, teacher loss {:.3f}".format(step + 1, *np.mean(losses, 0)))
                 losses = []
     return objective.embedder.eval()

@@ -1,0 +1,23 @@
+"""The `edge-spkr` command. Exit status: 0 accept or success, 1 reject, 2 error, 3 retry."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+
+from . import attempts, door, measure, people
+from .common import run_command
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="edge-spkr", description="Speaker verification on the device.", epilog="Exit status: 0 accept or success, 1 reject, 2 error, 3 retry."
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for group in (people, attempts, measure, door):
+        group.add_commands(commands)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    return run_command(build_parser(), arguments)

@@ -1,0 +1,106 @@
+"""What the commands share: options, output, and turning errors into exit statuses."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..errors import EdgeSpkrError, EnrolmentRefused
+from ..model import BACKENDS
+from ..verifier import ENGINES, Verifier
+
+SUCCESS, REJECT, ERROR, RETRY = 0, 1, 2, 3
+STATUS = {"accept": SUCCESS, "reject": REJECT, "retry": RETRY}
+
+Arguments = argparse.Namespace
+Handler = Callable[[Arguments], int | None]
+
+
+def add_command(commands: Any, name: str, handler: Handler, *, store: bool = True) -> argparse.ArgumentParser:
+    """The handler's docstring is the help."""
+    parser = commands.add_parser(name, help=handler.__doc__, description=handler.__doc__)
+    parser.set_defaults(handler=handler)
+    if store:
+        shared = parser.add_argument_group("shared options")
+        shared.add_argument("--store", metavar="DIR", type=Path, help="the store's folder (default: in your data directory)")
+        shared.add_argument("--model", metavar="FILE", type=Path, help="the model for a new store (default: the built-in one)")
+        shared.add_argument("--embedder", metavar="FILE", type=Path, help="an outside .tflite or .onnx embedder for a new store")
+        shared.add_argument("--json", action="store_true", help="print JSON")
+    return parser
+
+
+def add_scoring_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--far", type=float, help="false accepts allowed per attempt (default: 0.001)")
+    parser.add_argument("--backend", choices=BACKENDS, default="default", help="which matchers score the attempt")
+    parser.add_argument("--engine", choices=ENGINES, default="c", help="what runs the network (default: c)")
+
+
+def add_audio_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", help="the microphone's number, or part of its name")
+    parser.add_argument("--channel", type=channel_number, help="left, right, or a number from 0 (default: the one with speech)")
+
+
+def channel_number(text: str) -> int:
+    number = {"left": 0, "right": 1}[text] if text in ("left", "right") else int(text)
+    if number < 0:
+        raise ValueError
+    return number
+
+
+def open_verifier(args: Arguments) -> Verifier:
+    scoring = {option: getattr(args, option) for option in ("backend", "far", "engine") if hasattr(args, option)}
+    return Verifier(args.store, model=args.model, embedder=args.embedder, **scoring)
+
+
+def output(args: Arguments, data: object, text: str) -> None:
+    print(json.dumps(data) if args.json else text, flush=True)
+
+
+def note(text: str) -> None:
+    """For the person, not for a script."""
+    print(text, file=sys.stderr, flush=True)
+
+
+def columns(rows: Iterable[Sequence[object]]) -> str:
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def run_command(parser: argparse.ArgumentParser, arguments: Sequence[str] | None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    args = parser.parse_args(arguments)
+    try:
+        return args.handler(args) or SUCCESS
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return ERROR
+    except EnrolmentRefused as refusal:
+        status, message = RETRY, f"enrolment refused: {refusal}"
+        details: dict[str, object] = {"verdict": "retry", "reason": refusal.reason, "take": refusal.take, "advice": str(refusal)}
+    except Exception as error:  # left alone, Python would exit with 1, which means "reject"
+        if os.environ.get("EDGE_SPKR_TRACEBACK"):
+            raise
+        message = _explain(error)
+        status, details = ERROR, {"verdict": "error", "error": message}
+    if getattr(args, "json", False):
+        print(json.dumps(details))
+    note(f"{parser.prog}: {message}")
+    return status
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, EdgeSpkrError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return f"unexpected {type(error).__name__}: {error} (set EDGE_SPKR_TRACEBACK=1 to see where)"

@@ -1,0 +1,113 @@
+"""lock, kiosk, log, backup and restore."""
+
+from __future__ import annotations
+
+import os
+import sys
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from ..errors import UsageError
+from ..store import Store
+from .common import Arguments, add_audio_options, add_command, columns, open_verifier, output
+
+
+def add_commands(commands: Any) -> None:
+    parser = add_command(commands, "lock", lock, store=False)
+    parser.add_argument("config", metavar="CONFIG.toml", type=Path)
+    action = parser.add_mutually_exclusive_group()
+    action.add_argument("--dry-run", action="store_true", help="use no pins, commands or MQTT; Enter is the button")
+    action.add_argument("--shut", action="store_true", help="lock the door and exit: the service's stop step")
+    action.add_argument("--clear-lockout", action="store_true", help="forget the failed attempts and exit")
+    parser = add_command(commands, "kiosk", kiosk)
+    parser.add_argument("--port", type=int, default=8750)
+    parser.add_argument("--host", default="127.0.0.1", help="the address to serve on (default: this machine only)")
+    parser.add_argument("--set-pin", action="store_true", help="set the admin PIN and exit")
+    parser.add_argument("--far", type=float, help="strangers given any name, per attempt (default: 0.001)")
+    add_audio_options(parser)
+    add_command(commands, "log", log).add_argument("--last", type=int, default=50, metavar="N", help="how many entries (default: 50)")
+    for name, handler in (("backup", backup), ("restore", restore)):
+        parser = add_command(commands, name, handler)
+        parser.add_argument("file", metavar="FILE", type=Path)
+        parser.add_argument("--overwrite", action="store_true", help="replace the file" if handler is backup else "replace the people in the store")
+
+
+def lock(args: Arguments) -> None:
+    """Run the door lock."""
+    import logging
+
+    from ..lock import actuators, controller, service
+    from ..lock.config import LockConfig
+    from ..lockout import Lockout
+    from ..settings import read_settings
+
+    config = read_settings(args.config, LockConfig)
+    if args.shut:
+        actuators.actuator_for(config, dry_run=False)  # each one locks as it is set up
+    elif args.clear_lockout:
+        Lockout(Store(config.store), controller.GATE).clear()
+    else:
+        logging.basicConfig(level=logging.INFO, format="%(message)s")
+        service.run(config, args.dry_run)
+
+
+def kiosk(args: Arguments) -> None:
+    """Serve the kiosk page. Results go to standard output as JSON lines."""
+    from ..kiosk.admin import Admin
+
+    with open_verifier(args) as verifier:
+        if args.set_pin:
+            Admin(verifier.store).set_pin(_secret("admin PIN", "EDGE_SPKR_PIN", confirm=True))
+            output(args, {"pin_set": True}, "The admin PIN is set.")
+        else:
+            from ..kiosk.server import serve
+
+            serve(verifier, args.host, args.port, args.device, args.channel)
+
+
+def log(args: Arguments) -> None:
+    """Show the latest attempts and faults of the lock and the kiosk."""
+    from .. import audit
+
+    entries = audit.latest(Store(args.store), min(max(args.last, 0), audit.MOST_ENTRIES))
+    rows: list[list[object]] = [["when", "where", "who", "verdict", "score", "threshold", "latency_ms", "reason"]]
+    for entry in entries:
+        figures = ["" if figure is None else f"{figure:.2f}" for figure in (entry.score, entry.threshold, entry.latency_ms)]
+        rows.append([f"{datetime.fromtimestamp(entry.at):%Y-%m-%d %H:%M:%S}", entry.gate, entry.name or "-", entry.verdict, *figures, entry.reason])
+    output(args, [asdict(entry) for entry in entries], columns(rows))
+
+
+def backup(args: Arguments) -> None:
+    """Write the store to one file, encrypted with a passphrase."""
+    from ..backup import write_backup
+
+    store = Store(args.store)
+    if args.file.exists() and (not args.overwrite or args.file.resolve() == store.path.resolve()):
+        raise UsageError(f"{args.file} exists; choose another name, or use --overwrite to replace an older backup")
+    write_backup(store, args.file, _secret("passphrase", "EDGE_SPKR_PASSPHRASE", confirm=True))
+    output(args, {"people": len(store.people())}, f"Wrote {args.file}. People: {len(store.people())}.")
+
+
+def restore(args: Arguments) -> None:
+    """Fill a store from a backup."""
+    from ..backup import restore_backup
+
+    store = Store(args.store)
+    restore_backup(store, args.file, _secret("passphrase", "EDGE_SPKR_PASSPHRASE"), overwrite=args.overwrite)
+    output(args, {"people": len(store.people())}, f"Restored {store.folder}. People: {len(store.people())}.")
+
+
+def _secret(what: str, variable: str, confirm: bool = False) -> str:
+    """Never an option, which every user of the machine could read in the process list."""
+    from getpass import getpass
+
+    if variable in os.environ:
+        return os.environ[variable]
+    if not sys.stdin.isatty():
+        return sys.stdin.readline().rstrip("\r\n")
+    secret = getpass(f"Enter the {what}: ")
+    if confirm and getpass("Enter it again: ") != secret:
+        raise UsageError("the two did not match; nothing was changed")
+    return secret

@@ -1,0 +1,48 @@
+"""The microphone as the terminal shows it."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..live.levels import TOO_QUIET_DB, level_db
+from ..live.microphone import Block, Microphone
+from ..live.utterances import Ears
+from ..model import Model
+from .common import Arguments, note
+
+WAIT_SECONDS = 8.0  # for someone to begin speaking
+_WIDTH = 30
+
+
+class Meter:
+    def __init__(self) -> None:
+        self._loudest = -200.0
+
+    def __call__(self, block: Block) -> None:
+        level = max(level_db(channel) for channel in block.samples.T)
+        self._loudest = max(self._loudest, level)
+        if sys.stderr.isatty():
+            bar = "#" * round(_WIDTH * min(max(1 + level / 80, 0), 1))
+            print(f"[{bar:.<{_WIDTH}}] {level:4.0f} dB\r", end="", file=sys.stderr, flush=True)
+
+    def clear(self, failed: bool = False) -> None:
+        if sys.stderr.isatty():
+            print("\033[K", end="", file=sys.stderr, flush=True)
+        if failed and self._loudest < TOO_QUIET_DB:
+            note("That was too quiet. Raise the microphone's gain, or come closer.")
+        self._loudest = -200.0
+
+
+@contextmanager
+def listening(args: Arguments, model: Model) -> Iterator[tuple[Ears, Meter]]:
+    meter = Meter()
+    with Microphone(args.device, args.channel) as microphone:
+        ears = Ears(microphone, model, meter)
+        try:
+            ears.hear()  # so that nobody is asked to speak before the device is open
+            meter.clear()
+            yield ears, meter
+        finally:
+            meter.clear()

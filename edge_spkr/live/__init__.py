@@ -1,0 +1,1 @@
+"""Live audio: the microphone, finding utterances, and checking the set-up."""

@@ -1,0 +1,139 @@
+"""A microphone that never blocks for long, reports its faults, and reopens by itself."""
+
+from __future__ import annotations
+
+import json
+import os
+import select
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from ..errors import MicrophoneError
+from . import capture
+
+OPEN_SECONDS = 8.0
+SILENT_SECONDS = 2.0  # with no blocks for this long, the device has frozen
+DEAD_SECONDS = 5.0  # of a constant value; noise gates give shorter runs
+STALE_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Block:
+    samples: np.ndarray  # int32, [sample, channel]
+    sample_rate: int
+    captured_at: float  # time.monotonic() at its last sample
+    after_loss: bool = False
+
+
+class BlockSource(Protocol):
+    def read(self) -> Block:
+        """Raises MicrophoneError, and may be called again afterwards."""
+
+    def discard(self) -> None:
+        """Forgets all that was heard up to now."""
+
+
+class _CaptureProcess:
+    def __init__(self, **request: object) -> None:
+        command = [sys.executable, "-P", capture.__file__, json.dumps(request)]
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True)
+        assert self._process.stdout
+        self._pipe, self._received = self._process.stdout.fileno(), b""
+        try:
+            while b"\n" not in self._received:
+                self._receive(OPEN_SECONDS)
+            line, self._received = self._received.split(b"\n", 1)
+            self.greeting: dict[str, Any] = json.loads(line)
+            if "error" in self.greeting:
+                raise MicrophoneError(self.greeting["error"])
+        except BaseException:
+            self.kill()
+            raise
+
+    def _receive(self, seconds: float) -> None:
+        if not select.select([self._pipe], [], [], seconds)[0]:
+            raise MicrophoneError(f"the microphone gave no audio for {seconds:g} s")
+        if not (data := os.read(self._pipe, 1 << 16)):
+            raise MicrophoneError("the microphone went away")
+        self._received += data
+
+    def take(self, size: int) -> bytes:
+        while len(self._received) < size:
+            self._receive(SILENT_SECONDS)
+        taken, self._received = self._received[:size], self._received[size:]
+        return taken
+
+    def kill(self) -> None:
+        self._process.kill()
+        try:
+            self._process.communicate(timeout=1)
+        except subprocess.TimeoutExpired:  # stuck in a driver; it must not hold us up
+            return
+
+
+def input_devices() -> list[dict[str, Any]]:
+    process = _CaptureProcess(list=True)
+    process.kill()
+    return process.greeting["devices"]
+
+
+class Microphone:
+    """Captures in the device's own format. `device` is its number or part of its name."""
+
+    def __init__(self, device: str | int | None = None, channel: int | None = None) -> None:
+        self._device = int(device) if isinstance(device, str) and device.isdecimal() else device
+        self._channel = channel
+        self._process: _CaptureProcess | None = None
+        self._lost_blocks, self._constant_seconds, self._discard_before = 0, 0.0, 0.0
+        self.name = ""
+        self.losses = 0  # overflows and stalls so far
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._process:
+            self._process.kill()
+        self._process = None
+
+    def discard(self) -> None:
+        self._discard_before = time.monotonic() + capture.BLOCK_SECONDS
+
+    def read(self) -> Block:
+        try:
+            return self._read()
+        except MicrophoneError:
+            self.close()
+            raise
+
+    def _read(self) -> Block:
+        if self._process is None:
+            self._process = _CaptureProcess(list=False, device=self._device, channel=self._channel)
+            self.name, self._lost_blocks, self._constant_seconds = self._process.greeting["name"], 0, 0.0
+        rate, channels, lost = self._process.greeting["sample_rate"], self._process.greeting["channels"], False
+        while True:
+            captured_at, lost_blocks, size = capture.HEADER.unpack(self._process.take(capture.HEADER.size))
+            data = self._process.take(size)
+            dropped, self._lost_blocks = lost_blocks != self._lost_blocks, lost_blocks
+            if captured_at < self._discard_before + capture.BLOCK_SECONDS:
+                continue
+            stale = time.monotonic() - captured_at > STALE_SECONDS
+            lost |= dropped or stale
+            if not stale:
+                break
+        self.losses += lost
+        samples = np.frombuffer(data, np.int32).reshape(-1, channels)
+        if self._channel is not None:
+            samples = samples[:, self._channel : self._channel + 1]
+        self._constant_seconds = self._constant_seconds + len(samples) / rate if samples[1:].tobytes() == samples[:-1].tobytes() else 0.0
+        if self._constant_seconds > DEAD_SECONDS:
+            raise MicrophoneError("the microphone gives only silence: it is muted, unplugged or wired wrongly")
+        return Block(samples, rate, captured_at, lost)

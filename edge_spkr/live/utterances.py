@@ -1,0 +1,114 @@
+"""Finds where speech starts and ends in an endless stream of blocks."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._native import lib
+from ..attempt import Attempt
+from ..audio import Audio, speech_clarity
+from ..frontend import Frontend
+from ..model import Model
+from ..results import Result
+from .microphone import Block, BlockSource
+
+PRE_ROLL_SECONDS = 0.7
+PAUSE_SECONDS = 1.0  # this long after the last vowel, the speaker has finished
+LONGEST_SECONDS = 12.0
+_LOOKAHEAD_SECONDS = lib.SPKR_LOOKAHEAD / 100
+
+
+@dataclass(frozen=True)
+class _Heard:
+    block: Block
+    frames: list[np.ndarray]  # for each channel
+
+    @property
+    def seconds(self) -> float:
+        return len(self.block.samples) / self.block.sample_rate
+
+
+class Ears:
+    """Runs only the front end until someone speaks. `watch` sees every block, for a level meter or a watchdog."""
+
+    def __init__(self, source: BlockSource, model: Model, watch: Callable[[Block], None] | None = None) -> None:
+        self._source, self._model, self._watch = source, model, watch
+        self._frontends: list[Frontend] = []
+
+    def hear(self) -> _Heard:
+        block = self._source.read()
+        channels = block.samples.shape[1]
+        if len(self._frontends) != channels or self._frontends[0].sample_rate != block.sample_rate:
+            self._frontends = [Frontend(self._model, block.sample_rate) for _ in range(channels)]
+        if self._watch:
+            self._watch(block)
+        return _Heard(block, [frontend.push(block.samples[:, c].copy()) for c, frontend in enumerate(self._frontends)])
+
+    def discard(self) -> None:
+        self._source.discard()
+        self._frontends = []  # they still hold the last frames
+
+    def wait_for_speech(self, seconds: float = float("inf"), interrupted: Callable[[], bool] | None = None) -> Utterance | None:
+        recent: deque[_Heard] = deque()
+        while seconds > 0 and not (interrupted and interrupted()):
+            heard = self.hear()
+            seconds -= heard.seconds
+            if recent and (heard.block.after_loss or _format(recent[0].block) != _format(heard.block)):
+                recent.clear()
+            recent.append(heard)
+            if len(recent) * heard.seconds > PRE_ROLL_SECONDS + heard.seconds:
+                recent.popleft()
+            if any(frames["voiced"].any() for frames in heard.frames):
+                return Utterance(self, list(recent))
+        return None
+
+    def idle(self, seconds: float, interrupted: Callable[[], bool] | None = None) -> None:
+        """Lets audio pass, so that faults are still noticed and the noise floor is known."""
+        while seconds > 0 and not (interrupted and interrupted()):
+            seconds -= self.hear().seconds
+
+
+def _format(block: Block) -> tuple[int, int]:
+    return block.sample_rate, block.samples.shape[1]
+
+
+class Utterance:
+    def __init__(self, ears: Ears, start: list[_Heard]) -> None:
+        self._ears, self._pending = ears, deque(start)
+        self.sample_rate = start[-1].block.sample_rate
+        self._channel = int(np.argmax([speech_clarity(frames) for frames in start[-1].frames]))
+        self.audio_lost = start[-1].block.after_loss
+        self._seconds, self._since_vowel, self._captured_at = 0.0, 0.0, 0.0
+
+    def blocks(self, pause: float = PAUSE_SECONDS, longest: float = LONGEST_SECONDS) -> Iterator[np.ndarray]:
+        while self._pending or (self._since_vowel < pause and self._seconds < longest):
+            heard = self._pending.popleft() if self._pending else self._ears.hear()
+            self.audio_lost |= heard.block.after_loss and self._seconds > 0
+            self._seconds += heard.seconds
+            self._captured_at = heard.block.captured_at
+            vowels = np.flatnonzero(heard.frames[self._channel]["voiced"][::-1])
+            self._since_vowel = _LOOKAHEAD_SECONDS + vowels[0] / 100 if len(vowels) else self._since_vowel + heard.seconds
+            yield heard.block.samples[:, self._channel]
+
+    def skip(self) -> None:
+        """Waits for its end, so that what is left of it does not start another."""
+        for _ in self.blocks(pause=0.6):
+            pass
+
+    def record(self, pause: float = PAUSE_SECONDS, longest: float = LONGEST_SECONDS) -> Audio:
+        return Audio(np.concatenate(list(self.blocks(pause, longest))), self.sample_rate)
+
+    def judge(self, attempt: Attempt) -> Result:
+        """Feeds the attempt until it has heard enough or the speaker stops."""
+        for samples in self.blocks():
+            if attempt.push(samples) or self.audio_lost:
+                break
+        if self.audio_lost:
+            attempt.audio_lost()
+        waited = self._since_vowel + max(time.monotonic() - self._captured_at, 0)
+        return replace(attempt.finish(), end_of_speech_ms=round(waited * 1000))

@@ -1,0 +1,14 @@
+cmake_minimum_required(VERSION 3.16)
+project(edge_spkr C)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.c kernels/*.c)
+add_library(edge_spkr ${sources})
+add_library(edge_spkr::edge_spkr ALIAS edge_spkr)
+target_include_directories(edge_spkr PUBLIC include)
+target_compile_features(edge_spkr PUBLIC c_std_99)
+target_compile_options(edge_spkr PRIVATE -O3)
+
+if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT CMAKE_CROSSCOMPILING)
+    add_executable(verify examples/verify.c)
+    target_link_libraries(verify edge_spkr::edge_spkr)
+endif()

@@ -1,0 +1,70 @@
+# check: tests under the sanitizers.  check-arm: ARM Linux under qemu-user.  check-cortex-m: the firmware under QEMU.
+PYTHON ?= ../.venv/bin/python
+FUZZ_ROUNDS ?= 150
+B := build
+
+STRICT := -std=c99 -pedantic -Wall -Wextra -Wconversion -Werror -Iinclude
+CORE := $(wildcard src/*.c kernels/*.c)
+HEADERS := $(wildcard include/*.h src/*.h kernels/*.h kernels/*.inc tests/*.h ports/*/*.h)
+BOARD := ports/cortex-m/firmware.c ports/cortex-m/board_files.c $(B)/fixtures/model_data.c
+
+compile_host := $(CC) -O3
+compile_sanitized := $(CC) -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+compile_aarch64 := aarch64-linux-gnu-gcc -O3 -static
+compile_aarch64-no-simd := aarch64-linux-gnu-gcc -O3 -fno-tree-vectorize -static
+# The flags that 32-bit Raspberry Pi OS compiles with: NEON must still be found at run time.
+compile_pi-os-32 := arm-linux-gnueabihf-gcc -O3 -marm -march=armv6 -mfpu=vfp -static
+compile_armv6 := arm-linux-gnueabi-gcc -O3 -marm -mcpu=arm1176jzf-s -static
+compile_cortex-m := arm-none-eabi-gcc -O2 -mcpu=cortex-m4 -mthumb -mfloat-abi=soft -ffunction-sections -fdata-sections
+link_cortex-m = $(compile_cortex-m) $(STRICT) --specs=nano.specs --specs=rdimon.specs -nostartfiles -Wl,--gc-sections \
+	-Wl,--defsym=RAM_BYTES=$(1) -T ports/cortex-m/an386.ld $(filter %.c %.o,$^) -lm -o $@
+
+define target_rules
+objects_$(1) := $(CORE:%.c=$(B)/$(1)/%.o)
+$(B)/$(1)/%.o: %.c $(HEADERS)
+	@mkdir -p $$(@D)
+	@$(compile_$(1)) $(STRICT) -c $$< -o $$@
+$(B)/$(1)/digest $(B)/$(1)/fuzz $(B)/$(1)/test_kernels: $(B)/$(1)/%: tests/%.c tests/support.c $$(objects_$(1))
+	$(compile_$(1)) $(STRICT) $$< tests/support.c $(B)/$(1)/*/*.o -lm -o $$@
+endef
+
+.PHONY: check check-arm check-cortex-m clean
+check: $(addprefix $(B)/sanitized/,test_kernels digest fuzz) $(B)/host/digest.txt
+	$(B)/sanitized/test_kernels
+	$(B)/sanitized/digest $(B)/fixtures best | diff $(B)/host/digest.txt -
+	$(B)/sanitized/fuzz $(B)/fixtures $(FUZZ_ROUNDS)
+
+check-arm: $(foreach t,aarch64 pi-os-32 armv6,$(B)/$(t)/digest $(B)/$(t)/test_kernels) $(B)/aarch64-no-simd/digest \
+		$(B)/host/digest.txt $(B)/count_instructions.so
+	cd $(B) && ../tests/check_arm.sh
+
+$(foreach t,host sanitized aarch64 aarch64-no-simd pi-os-32 armv6 cortex-m,$(eval $(call target_rules,$(t))))
+
+check-cortex-m: $(addprefix $(B)/cortex-m/,verify.elf enrol.elf test_kernels.elf) $(B)/host/firmware
+	cd $(B) && ../tests/check_cortex_m.sh
+
+$(B)/cortex-m/verify.elf: $(BOARD) $(objects_cortex-m) ports/cortex-m/qemu_an386.c ports/cortex-m/an386.ld
+	@$(call link_cortex-m,96000) -DWORK_BYTES=64000
+$(B)/cortex-m/enrol.elf: $(BOARD) $(objects_cortex-m) ports/cortex-m/qemu_an386.c ports/cortex-m/an386.ld
+	@$(call link_cortex-m,512K) -DWORK_BYTES=360000
+$(B)/cortex-m/test_kernels.elf: tests/test_kernels.c tests/support.c $(objects_cortex-m) ports/cortex-m/qemu_an386.c
+	@$(call link_cortex-m,512K)
+$(B)/host/firmware: $(BOARD) $(objects_host)
+	@$(compile_host) $(STRICT) -DWORK_BYTES=360000 $^ -o $@
+
+$(B)/host/digest.txt: $(B)/host/digest $(B)/fixtures/model
+	$< $(B)/fixtures scalar > $@
+
+$(B)/count_instructions.so: tests/count_instructions.c
+	$(CC) $(STRICT) -O2 -shared -fPIC $< -o $@
+
+$(B)/fixtures/model $(B)/fixtures/model_data.c &: tests/fixtures.py ../edge_spkr/data/default.spkr $(CORE) | $(PYTHON)
+	$(PYTHON) $< $(B)/fixtures
+
+../.venv/bin/python:
+	$(MAKE) -C .. .venv/runtime-installed
+
+clean:
+	rm -rf $(B)
+
+.DELETE_ON_ERROR:

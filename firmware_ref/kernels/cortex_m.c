@@ -1,0 +1,114 @@
+/* The DSP instructions of Cortex-M4, M7 and M33: two 16-bit products at a time. */
+#include "kernels.h"
+
+#ifdef SPKR_HAVE_CORTEX_M
+#include <arm_acle.h>
+#include <string.h>
+
+#define INLINE static inline __attribute__((always_inline))
+#define MOST_INPUTS 640 /* of a layer that takes the fast path; two rows are widened on the stack */
+
+INLINE int32_t word_at(const void *from) {
+    int32_t word;
+    memcpy(&word, from, 4);
+    return word;
+}
+
+INLINE int32_t odd_bytes(int32_t word) {
+    __asm__("sxtb16 %0, %1, ror #8" : "=r"(word) : "r"(word));
+    return word;
+}
+
+static void matvec16(const int16_t *rows, int stride, int count, const int16_t *vector, int length, int32_t *out) {
+    for (int r = 0; r < count; r += 2, rows += 2 * stride) {
+        const int16_t *first = rows, *second = r + 1 < count ? rows + stride : rows;
+        int32_t sums[2] = {0, 0};
+        for (const int16_t *x = vector; x != vector + length; x += 16, first += 16, second += 16) {
+#pragma GCC unroll 8
+            for (int i = 0; i < 16; i += 2) {
+                sums[0] = __smlad(word_at(first + i), word_at(x + i), sums[0]);
+                sums[1] = __smlad(word_at(second + i), word_at(x + i), sums[1]);
+            }
+        }
+        out[r] = sums[0];
+        if (r + 1 < count) out[r + 1] = sums[1];
+    }
+}
+
+INLINE int32_t dot_sixteen(const int8_t *row, const int32_t *paired, int32_t sum) {
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++) {
+        int32_t four = word_at(row + 4 * i);
+        sum = __smlad(odd_bytes(four), paired[2 * i + 1], __smlad(__sxtb16(four), paired[2 * i], sum));
+    }
+    return sum;
+}
+
+/* Widening bytes pairs the first with the third, so the vector is paired that way once for all rows. */
+static void matvec8(const int8_t *rows, int count, const int16_t *vector, int length, int32_t *out) {
+    for (int start = 0; start < length; start += 16) {
+        int32_t paired[8];
+        for (int i = 0; i < 8; i++) {
+            const int16_t *x = vector + start + i / 2 * 4 + i % 2;
+            paired[i] = (int32_t)((uint16_t)x[0] | (uint32_t)x[2] << 16);
+        }
+        for (int r = 0; r < count; r++) out[r] = dot_sixteen(rows + r * length + start, paired, start ? out[r] : 0);
+    }
+}
+
+/* Assembly, because compilers spill these loops and split the paired loads. Each step takes four inputs. */
+#define MULTIPLY(weights, sum) \
+    "sxtb16 %[even], %[" #weights "]\n sxtb16 %[" #weights "], %[" #weights "], ror #8\n" \
+    "smlad %[" #sum "], %[even], %[x0], %[" #sum "]\n smlad %[" #sum "], %[" #weights "], %[x1], %[" #sum "]\n"
+#define ONE_ROW_STEP \
+    "ldrd %[x0], %[x1], [%[in]], #8\n ldrd %[w0], %[w1], [%[weights], #8]\n" MULTIPLY(w0, c) MULTIPLY(w1, d) \
+    "ldrd %[w0], %[w1], [%[weights]], #64\n" MULTIPLY(w0, a) MULTIPLY(w1, b)
+#define TWO_ROW_STEP \
+    "ldrd %[w0], %[w1], [%[weights]], #64\n ldrd %[x0], %[x1], [%[in]], #8\n" MULTIPLY(w0, a) \
+    "sxtb16 %[other], %[w1]\n sxtb16 %[w1], %[w1], ror #8\n smlad %[b], %[other], %[x0], %[b]\n smlad %[b], %[w1], %[x1], %[b]\n" \
+    "ldrd %[x0], %[x1], [%[in]], #8\n smlad %[c], %[even], %[x0], %[c]\n smlad %[c], %[w0], %[x1], %[c]\n" \
+    "smlad %[d], %[other], %[x0], %[d]\n smlad %[d], %[w1], %[x1], %[d]\n"
+#define RUN(step) \
+    __asm__("1:\n" step step "cmp %[in], %[end]\n bne 1b" \
+            : [a] "+r"(a), [b] "+r"(b), [c] "+r"(c), [d] "+r"(d), [in] "+r"(in), [weights] "+r"(weights), [x0] "=&r"(x0), [x1] "=&r"(x1), \
+              [w0] "=&r"(w0), [w1] "=&r"(w1), [even] "=&r"(even), [other] "=&r"(other) \
+            : [end] "r"(end) \
+            : "cc", "memory")
+
+/* Four outputs of one row, or two outputs of two rows. */
+INLINE void tile(const spkr_dense *layer, int o, const int32_t *in, int rows, int8_t *out) {
+    const int8_t *weights = layer->weights + (o & ~15) * layer->inputs + (o & 15) * 4;
+    const int32_t *end = in + rows * layer->inputs / 2;
+    int32_t a = 0, b = 0, c = 0, d = 0, x0, x1, w0, w1, even, other;
+    if (rows == 1) RUN(ONE_ROW_STEP);
+    else RUN(TWO_ROW_STEP);
+    const int step = rows == 1 ? 2 : 0, below = rows == 1 ? 2 : layer->outputs;
+    int8_t first = spkr_requantise(layer, o, a), second = spkr_requantise(layer, o + 1, b);
+    int8_t third = spkr_requantise(layer, o + step, c), fourth = spkr_requantise(layer, o + step + 1, d);
+    out[o] = first, out[o + 1] = second, out[o + below] = third, out[o + below + 1] = fourth;
+}
+
+static void dense(const spkr_dense *layer, const int8_t *in, int count, int8_t *out) {
+    int32_t widened[MOST_INPUTS];
+    if (layer->inputs > MOST_INPUTS) {
+        spkr_kernels_scalar.dense(layer, in, count, out);
+        return;
+    }
+    const spkr_dense own = *layer; /* a copy that the outputs cannot overlap */
+    for (int rows; count > 0; count -= rows, in += rows * own.inputs, out += rows * own.outputs) {
+        rows = spkr_min(count, 2);
+        for (int r = 0; r < rows; r++) {
+            int32_t *to = widened + 2 * r;
+            for (int i = 0; i < own.inputs; i += 4, to += 2 * rows) {
+                int32_t four = word_at(in + r * own.inputs + i);
+                to[0] = __sxtb16(four);
+                to[1] = odd_bytes(four);
+            }
+        }
+        for (int o = 0; rows == 1 && o < own.outputs; o += 4) tile(&own, o, widened, 1, out);
+        for (int o = 0; rows == 2 && o < own.outputs; o += 2) tile(&own, o, widened, 2, out);
+    }
+}
+
+const spkr_kernels spkr_kernels_cortex_m = {"cortex-m-dsp", spkr_spectrum_scalar, spkr_dot32_scalar, matvec16, matvec8, dense};
+#endif

@@ -1,0 +1,49 @@
+#!/bin/bash
+# Run by `make check-cortex-m` in the build folder: the firmware gives the host's results, within its budgets.
+set -euo pipefail
+emulate() {
+    timeout 300 qemu-system-arm -M mps2-an386 -display none -serial none -monitor none -icount shift=0 \
+        -semihosting-config enable=on,target=native -kernel "$1" </dev/null
+}
+results() { grep -v '^#' "$1"; }
+
+enrolling() {
+    for n in 1 2 3; do echo "take 0 fixtures/owner-take-$n -"; done
+    echo "save 0 $1-free.profile -"
+    for n in 1 2 3; do echo "take 1 fixtures/owner-phrase-$n -"; done
+    echo "save 1 $1-phrase.profile -"
+    printf 'take 2 fixtures/owner-digits-%s\n' "1 0123456789" "2 9753186420" "3 3806295174"
+    echo "save 2 $1-challenge.profile -"
+}
+
+verifying() {
+    printf '%s\n' "load 0 $1free.profile -" "verify 0 fixtures/owner-attempt -" "verify 0 fixtures/stranger-attempt -" \
+        "load 1 $1phrase.profile -" "verify 1 fixtures/owner-phrase-4 -" "verify 1 fixtures/owner-attempt -" \
+        "load 2 $1challenge.profile -" "verify 2 fixtures/owner-prompt 40917" "verify 2 fixtures/owner-prompt 40197"
+}
+
+emulate cortex-m/test_kernels.elf
+enrolling host >script.txt && host/firmware >host-enrol.txt
+enrolling m4 >script.txt && emulate cortex-m/enrol.elf >m4-enrol.txt
+diff <(results host-enrol.txt) <(results m4-enrol.txt)
+for mode in free phrase challenge; do cmp "host-$mode.profile" "m4-$mode.profile"; done
+
+# The host checks the M4's profiles, and the M4 checks those that the Python runtime made.
+verifying m4- >script.txt && host/firmware >host-verify.txt
+verifying fixtures/ >script.txt && emulate cortex-m/verify.elf >m4-verify.txt
+diff <(results host-verify.txt) <(results m4-verify.txt)
+[ "$(results m4-verify.txt | awk '{ printf "%d", $5 }')" = 202020 ] || { echo "wrong verdicts"; cat m4-verify.txt; exit 1; }
+echo "Profiles, scores and verdicts equal the host's."
+
+for image in verify enrol; do
+    arm-none-eabi-size -A "cortex-m/$image.elf" | awk -v image=$image '
+        $1 ~ /^\.(text|ARM.exidx|data)$/ { flash += $2 } $1 ~ /^\.(data|bss|heap_and_stack)$/ { ram += $2 }
+        END { printf "%s.elf: %d bytes of flash, %d bytes of RAM\n", image, flash, ram }'
+done
+awk 'BEGIN { split("free phrase challenge", modes) }
+     /^# enrol/ { deepest = $5 > deepest ? $5 : deepest; if (++takes % 4 == 0) printf "enrol, %s: work area %d, stack %d\n", modes[takes / 4], $3, deepest }
+     /^# verify/ && ++attempts % 2 {
+         millions = $7 / $9 * 16000 / 1e6
+         printf "verify, %s: work area %d, stack %d, %.1f million instructions a second\n", modes[(attempts + 1) / 2], $3, $5, millions
+         if (millions > 60) { print "over the budget of 60 million"; exit 1 }
+     }' m4-enrol.txt m4-verify.txt

@@ -1,0 +1,25 @@
+"""Writes what the C tests read: the default model, the demo's clips as raw 32-bit samples, and a profile of each mode."""
+
+import sys
+from pathlib import Path
+
+from edge_spkr.attempt import Scoring
+from edge_spkr.audio import load
+from edge_spkr.demo import CLIPS, DIGIT_TAKES, OWNER_TAKES, owner_saying
+from edge_spkr.enrolment import Enrolment
+from edge_spkr.model import Model
+from edge_spkr_tools.export import c_source
+
+out, model = Path(sys.argv[1]), Model.load()
+out.mkdir(parents=True, exist_ok=True)
+for clip in CLIPS.glob("*.opus"):
+    load(clip, model).samples.tofile(out / clip.stem)
+owner_saying("40917", model).tofile(out / "owner-prompt")
+phrases = [CLIPS / f"owner-phrase-{n}.opus" for n in (1, 2, 3)]
+for mode, takes in {"free": dict.fromkeys(OWNER_TAKES), "phrase": dict.fromkeys(phrases), "challenge": DIGIT_TAKES}.items():
+    enrolment = Enrolment(Scoring(model), "owner", mode)
+    for file, text in takes.items():
+        enrolment.require(file, text)
+    (out / f"{mode}.profile").write_bytes(enrolment.finish().data)
+(out / "model_data.c").write_text(c_source(model.data, "spkr_model_data"), encoding="ascii")
+(out / "model").write_bytes(model.data)
