@@ -32,6 +32,11 @@ class Audio:
     samples: np.ndarray  # mono int32
     sample_rate: int
 
+    @classmethod
+    def joined(cls, parts: list[Audio]) -> Audio:
+        """Of parts at one rate."""
+        return cls(np.concatenate([part.samples for part in parts]), parts[0].sample_rate)
+
 
 def checked_rate(sample_rate: Any) -> int:
     if sample_rate is None:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import logging
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
+from .errors import StoreError
 from .results import Result
 from .store import Store
 
@@ -41,6 +44,15 @@ def append(store: Store, entry: Entry) -> None:
         name = "(SELECT name FROM profiles WHERE name = :name)"
         added = db.execute(f"INSERT INTO log VALUES (NULL, :at, :gate, {name}, :verdict, :reason, :score, :threshold, :latency_ms)", vars(entry))
         db.execute("DELETE FROM log WHERE id <= ? - ?", (added.lastrowid, MOST_ENTRIES))
+
+
+def record(store: Store, entry: Entry, publish: Callable[[Entry], None]) -> None:
+    """A log that cannot be written does not undo a verdict."""
+    publish(entry)
+    try:
+        append(store, entry)
+    except StoreError as error:
+        logging.getLogger(__name__).warning("cannot write the log: %s", error)
 
 
 def latest(store: Store, count: int) -> list[Entry]:

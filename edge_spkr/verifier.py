@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from .attempt import Attempt, Claim, Scoring
-from .audio import Source, load
+from .attempt import EVIDENCE, Attempt, Claim, Scoring
+from .audio import Audio, Source, load
+from .calibration_table import read_table
 from .enrolment import Enrolment
 from .errors import ModelError, UsageError
 from .model import BACKENDS, Model, Profile, choice
@@ -153,6 +155,18 @@ class Verifier:
         if not self.candidates(prompt is not None):
             return Result("reject", "nobody_enrolled")
         return self.stream(sample_rate=sound.sample_rate, prompt=prompt, far=far, backend=backend).push_all(sound).finish()
+
+    def sounds_like(self, audio: Audio) -> str | None:
+        """Who is already enrolled with this voice, whatever the words. For a warning: it is lenient, and opens nothing."""
+        profiles, scoring = self.profiles(), self._scoring.but(EVIDENCE, None)
+        if not profiles:
+            return None
+        attempt = Attempt(replace(scoring, far=None), [Claim(p, "00000" if p.mode == "challenge" else None) for p in profiles], audio.sample_rate)
+        attempt.push_all(audio).finish()
+        rule = read_table(scoring.model)["rules"][0, 0]
+        scores = [np.dot(list(attempt.core_result(n).evidence_q12), rule["voice_weights_q12"] / 4096) for n in range(len(profiles))]
+        is_alike = rule["matchers"] and max(scores) > rule["thresholds_q12"][1]  # one stranger in a hundred
+        return profiles[np.argmax(scores)].name if is_alike else None
 
 
 def _voice_sections(model: Model) -> dict[str, bytes]:

@@ -142,8 +142,4 @@ class Controller:
             self._ears.discard()
 
     def _record(self, entry: Entry) -> None:
-        self._publish(entry)
-        try:
-            audit.append(self._verifier.store, entry)
-        except EdgeSpkrError as error:
-            log.warning("cannot write the log: %s", error)
+        audit.record(self._verifier.store, entry, self._publish)

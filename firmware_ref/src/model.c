@@ -12,14 +12,15 @@ static int read_frontend(spkr_model *model, const spkr_container *file) {
         if (spectrum[i] % 2) return 0;
     model->spectrum = (const spkr_spectrum_tables *)spectrum;
 
-    size_t size, weights = 0;
+    size_t size;
+    int weights = 0;
     const spkr_filterbank *bank = model->filterbank = spkr_container_find(file, "BANK", &size);
     if (size < sizeof *bank || !within(bank->bands, 8, SPKR_BANDS)) return 0;
     for (int b = 0; b < bank->bands; b++) {
         if (bank->first_bin[b] < 0 || !within(bank->bin_count[b], 1, SPKR_BINS - bank->first_bin[b])) return 0;
-        weights += (size_t)bank->bin_count[b];
+        weights += bank->bin_count[b];
     }
-    if (size != sizeof *bank + weights * sizeof(uint16_t)) return 0;
+    if (size != sizeof *bank + (size_t)weights * sizeof(uint16_t)) return 0;
 
     const spkr_cepstrum_tables *cepstrum = model->cepstrum = spkr_container_find(file, "CEPS", &size);
     return size >= sizeof *cepstrum && within(cepstrum->statics, 1, SPKR_CEPSTRA) && within(cepstrum->exponent_q8, 0, 256) &&

@@ -1,0 +1,62 @@
+"""The admin PIN, and the one sign-in that it opens."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+import secrets
+import threading
+import time
+
+from ..errors import EdgeSpkrError, UsageError
+from ..lockout import Lockout
+from ..store import Store
+
+SHORTEST_PIN = 6
+IDLE_SECONDS = 300
+
+
+class NotSignedIn(EdgeSpkrError):
+    """A wrong PIN, or a sign-in that has ended."""
+
+
+def _digest(pin: str, salt: bytes) -> bytes:
+    return hashlib.scrypt(pin.encode(errors="replace"), salt=salt, n=2**14, r=8, p=1)
+
+
+class Admin:
+    def __init__(self, store: Store) -> None:
+        self._store, self._lockout = store, Lockout(store, "admin")
+        self._token, self._used_at = "", 0.0
+        self._signing_in = threading.Lock()
+
+    def set_pin(self, pin: str) -> None:
+        if len(pin) < SHORTEST_PIN:
+            raise UsageError(f"the PIN needs at least {SHORTEST_PIN} digits or letters")
+        salt = secrets.token_bytes(16)
+        with self._store.writing() as db:
+            db.execute("INSERT OR REPLACE INTO settings VALUES ('admin_pin', ?)", (f"{salt.hex()} {_digest(pin, salt).hex()}",))
+            self._lockout.clear()
+
+    def sign_in(self, pin: str) -> str:
+        stored = self._store.query("SELECT value FROM settings WHERE key = 'admin_pin'")
+        if not stored:
+            raise NotSignedIn("No PIN is set. On this device, run: edge-spkr kiosk --set-pin")
+        salt, expected = map(bytes.fromhex, stored[0][0].split())
+        with self._signing_in:
+            if not self._lockout.count_attempt():
+                raise NotSignedIn(f"Too many wrong PINs. Wait {math.ceil(self._lockout.seconds_left())} seconds.")
+            if not secrets.compare_digest(_digest(pin, salt), expected):
+                raise NotSignedIn("That PIN is wrong.")
+            self._lockout.clear()
+            self._token, self._used_at = secrets.token_urlsafe(), time.monotonic()
+            return self._token
+
+    def check(self, token: str) -> None:
+        is_current = self._token and secrets.compare_digest(token.encode(), self._token.encode())
+        if not is_current or time.monotonic() - self._used_at > IDLE_SECONDS:
+            raise NotSignedIn("Sign in again.")
+        self._used_at = time.monotonic()
+
+    def sign_out(self) -> None:
+        self._token = ""

@@ -1,0 +1,74 @@
+"""Writes the phone app: the static files in app/, the core as WebAssembly, and a model."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import edge_spkr
+from edge_spkr import lockout, prompts
+from edge_spkr.errors import UsageError
+from edge_spkr.live import guide, utterances
+from edge_spkr.model import MODES, Model
+from edge_spkr.results import ADVICE, VERDICTS
+
+APP = Path(__file__).parent / "app"
+STYLE = Path(edge_spkr.__file__).parent / "kiosk" / "static" / "base.css"
+_MARKER = "core-simd.wasm"
+
+
+def core_sources() -> Path:
+    """Inside the installed package, or beside it in a checkout."""
+    installed = Path(__file__).parent.parent / "firmware_ref"
+    return installed if installed.is_dir() else Path(__file__).parents[2] / "firmware_ref"
+
+
+def compile_core(simd: bool) -> bytes:
+    if not (shutil.which("clang") and shutil.which("wasm-ld")):
+        raise UsageError("building the phone app needs clang and lld: sudo apt install clang lld")
+    root = core_sources()
+    sources = [*sorted(root.glob("src/*.c")), *sorted(root.glob("kernels/*.c")), root / "ports/wasm/bridge.c"]
+    flags = ["--target=wasm32", "-O2", "-ffreestanding", "-nostdlib", "-mbulk-memory", *(["-msimd128"] if simd else [])]
+    flags += ["-Wl,--no-entry,--strip-all,--stack-first", f"-I{root}/include", f"-I{root}/ports/wasm/include"]
+    with tempfile.TemporaryDirectory() as folder:
+        built = subprocess.run(["clang", *flags, *sources, "-o", f"{folder}/core.wasm"], capture_output=True, text=True)
+        if built.returncode:
+            raise UsageError(f"clang could not build the core:\n{built.stderr}")
+        return Path(folder, "core.wasm").read_bytes()
+
+
+def _settings() -> bytes:
+    """The runtime's own wording and timings, so that the two cannot drift apart."""
+    settings = {
+        "modes": MODES,
+        "verdicts": VERDICTS,
+        "advice": ADVICE,
+        "promptSeconds": prompts.PROMPT_SECONDS,
+        "preRollSeconds": utterances.PRE_ROLL_SECONDS,
+        "attempt": {"pause": utterances.PAUSE_SECONDS, "longest": utterances.LONGEST_SECONDS},
+        "takes": {mode: {"pause": guide.PAUSES[mode], "longest": guide.LONGEST[mode]} for mode in MODES},
+        "mostBadTakes": guide.MOST_BAD_TAKES,
+        "lockout": {"free": lockout.FREE_FAILURES, "first": lockout.FIRST_DELAY_SECONDS, "longest": lockout.LONGEST_DELAY_SECONDS},
+    }
+    return f"export default {json.dumps(settings, indent=1)};\n".encode()
+
+
+def build_app(out: Path, model: Model) -> int:
+    """Returns the app's size in bytes."""
+    if out.exists() and (not out.is_dir() or (any(out.iterdir()) and not (out / _MARKER).exists())):
+        raise UsageError(f"{out} already holds something else; choose a new or empty folder")
+    if "OUTS" in model.sections or "calb" not in model.sections:
+        raise UsageError("the phone app needs a calibrated model with no outside embedder")
+    files = {path.name: path.read_bytes() for path in (*sorted(APP.iterdir()), STYLE)}
+    files |= {"core.wasm": compile_core(False), _MARKER: compile_core(True), "model.spkr": model.data, "settings.js": _settings()}
+    version = hashlib.sha256(b"".join(files.values())).hexdigest()[:16]
+    cached = ["./", *(name for name in files if name != "offline.js")]
+    files["offline.js"] = f'const VERSION = "{version}";\nconst FILES = {json.dumps(cached)};\n'.encode() + files["offline.js"]
+    out.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (out / name).write_bytes(content)
+    return sum(map(len, files.values()))

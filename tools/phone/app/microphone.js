@@ -1,0 +1,78 @@
+// Captures at the device's own rate, with the browser's voice processing off, and finds utterances.
+import settings from "./settings.js";
+
+const FROZEN_MS = 2000;
+const WAIT_SECONDS = 8;
+const LOOKAHEAD_SECONDS = 0.12;
+const FAILURES = {
+  NotAllowedError: "The microphone is blocked. Allow it in this site's settings, and try again.",
+  NotFoundError: "No microphone was found.",
+  NotReadableError: "The microphone is in use by another app.",
+};
+
+export class Microphone {
+  blocks = [];
+
+  static async open(core, showLevel) {
+    const audio = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
+    const context = new AudioContext(); // before any waiting, while the tap still counts as permission to start
+    const microphone = Object.assign(new Microphone(), { context, showLevel, rate: context.sampleRate });
+    try {
+      microphone.stream = await navigator.mediaDevices.getUserMedia({ audio });
+      microphone.isVoiced = core.voiceDetector(microphone.rate);
+      await context.audioWorklet.addModule("capture.js");
+      const node = new AudioWorkletNode(context, "capture", { numberOfOutputs: 0, channelCount: 1, channelCountMode: "explicit" });
+      node.port.onmessage = ({ data }) => {
+        microphone.blocks.push(data);
+        microphone.wake?.();
+      };
+      (microphone.source = context.createMediaStreamSource(microphone.stream)).connect(node);
+      await context.resume();
+      return microphone;
+    } catch (error) {
+      microphone.close();
+      throw new Error(FAILURES[error.name] ?? error.message);
+    }
+  }
+
+  close() {
+    this.closed = true;
+    this.wake?.();
+    this.stream?.getTracks().forEach((track) => track.stop());
+    if (this.context.state !== "closed") this.context.close();
+  }
+
+  async next() {
+    if (!this.blocks.length && !this.closed) {
+      let timer;
+      await new Promise((resolve) => {
+        this.wake = resolve;
+        timer = setTimeout(resolve, FROZEN_MS);
+      });
+      clearTimeout(timer);
+    }
+    if (this.closed) throw new DOMException("Cancelled.", "AbortError");
+    if (!this.blocks.length) throw new Error("The microphone stopped. Try again.");
+    const samples = this.blocks.shift();
+    const power = samples.reduce((sum, sample) => sum + sample * sample, 0) / samples.length;
+    this.showLevel(Math.max(1 + (10 * Math.log10(power + 1e-12)) / 70, 0));
+    return { samples, seconds: samples.length / this.rate, voiced: this.isVoiced(samples) };
+  }
+
+  // Gives one utterance to push, until that returns true or the speaker stops. Returns false if nobody spoke.
+  async utterance(push, { pause, longest }) {
+    const recent = [];
+    for (let waited = 0; !recent.at(-1)?.voiced; waited += recent.at(-1).seconds) {
+      if (waited > WAIT_SECONDS) return false;
+      recent.push(await this.next());
+      if (recent.length * recent[0].seconds > settings.preRollSeconds) recent.shift();
+    }
+    for (let heard = 0, quiet = 0; recent.length || (quiet < pause && heard < longest); ) {
+      const { samples, seconds, voiced } = recent.shift() ?? (await this.next());
+      if (push(samples)) break;
+      heard += seconds;
+      quiet = voiced ? LOOKAHEAD_SECONDS : quiet + seconds;
+    }
+    return true;
+  }
+}
