@@ -19,6 +19,7 @@ from ..channels import Channels, Harshness
 from ..tables import FrontendSpec
 from ..voices import Voice
 from .batches import CLEAN_CEPSTRA, WORD_STATES, Batch, Batches
+from .muon import Muon
 from .network import EMBEDDING, WORD_FEATURES, Embedder, Shape
 from .teacher import TEACHER_LENGTH
 
@@ -90,7 +91,7 @@ def _optimisers(objective: Objective, recipe: Recipe) -> list[torch.optim.Optimi
     hidden.append(objective.embedder.projection.weight)
     rest = [p for p in objective.parameters() if all(p is not q for q in hidden)]
     return [
-        torch.optim.Muon(hidden, recipe.learning_rate, recipe.weight_decay, adjust_lr_fn="match_rms_adamw"),
+        Muon(hidden, recipe.learning_rate, recipe.weight_decay),
         torch.optim.AdamW(rest, recipe.learning_rate, weight_decay=0.02, fused=True),
     ]
 
