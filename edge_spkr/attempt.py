@@ -49,8 +49,16 @@ class Claim:
 class Attempt:
     """Push blocks of any size, then finish. After an error, it can no longer accept."""
 
-    def __init__(self, scoring: Scoring, claims: Sequence[Claim], sample_rate: int, *, channel: int | None = None,
-                 crowd: int = 1, prompt: Prompt | None = None) -> None:  # fmt: skip
+    def __init__(
+        self,
+        scoring: Scoring,
+        claims: Sequence[Claim],
+        sample_rate: int,
+        *,
+        channel: int | None = None,
+        crowd: int = 1,
+        prompt: Prompt | None = None,
+    ) -> None:
         self._scoring, self._claims, self._channel, self._prompt = scoring, claims, channel, prompt
         self.sample_rate = checked_rate(sample_rate)
         self.enough = False  # more speech would hardly change the verdict
@@ -61,13 +69,28 @@ class Attempt:
         self._kept: list[np.ndarray] | None = [] if scoring.engine or scoring.embedder else None
         self._room = MOST_KEPT_SECONDS * self.sample_rate
 
-        backend = lib.SPKR_BACKEND_EVIDENCE if scoring.backend == EVIDENCE else choice("backend", scoring.backend, BACKENDS)
-        options = ffi.new("spkr_attempt_options *", (self.sample_rate, backend, checked_far(scoring, (c.profile.mode for c in claims)), crowd))
-        prompts = {digits: ffi.new("char[]", digits.encode()) for digits in {claim.prompt for claim in claims} if digits is not None}
-        listed = ffi.new("spkr_claim[]", [(claim.profile.handle, prompts.get(claim.prompt, ffi.NULL)) for claim in claims])  # type: ignore[arg-type]
+        backend = (
+            lib.SPKR_BACKEND_EVIDENCE if scoring.backend == EVIDENCE else choice("backend", scoring.backend, BACKENDS)
+        )
+        options = ffi.new(
+            "spkr_attempt_options *",
+            (self.sample_rate, backend, checked_far(scoring, (c.profile.mode for c in claims)), crowd),
+        )
+        prompts = {
+            digits: ffi.new("char[]", digits.encode())
+            for digits in {claim.prompt for claim in claims}
+            if digits is not None
+        }
+        listed = ffi.new(
+            "spkr_claim[]", [(claim.profile.handle, prompts.get(claim.prompt, ffi.NULL)) for claim in claims]
+        )  # type: ignore[arg-type]
         arguments = scoring.model.handle, options, listed, len(claims)
         self._handle, self._memory = set_up(
-            "spkr_attempt", lib.spkr_attempt_size(*arguments), lib.spkr_attempt_init, *arguments, subject=f"the {scoring.backend} backend"
+            "spkr_attempt",
+            lib.spkr_attempt_size(*arguments),
+            lib.spkr_attempt_init,
+            *arguments,
+            subject=f"the {scoring.backend} backend",
         )
 
     def push(self, block: np.ndarray) -> bool:
@@ -157,8 +180,12 @@ def checked_far(scoring: Scoring, modes: Iterable[str]) -> int:
     if far is None:
         return 0
     if not 0 < far <= 0.1:
-        raise UsageError(f"the false-accept rate must be above 0 and at most 0.1, not {far}; 0.001 means one attempt in 1,000")
+        raise UsageError(
+            f"the false-accept rate must be above 0 and at most 0.1, not {far}; 0.001 means one attempt in 1,000"
+        )
     for mode in sorted(set(modes)):
         if far < (rarest := rarest_rate(scoring.model, mode, scoring.backend)):
-            raise UsageError(f"the calibration data supports false-accept rates down to {rarest:.2g} in {mode} mode, not {far:g}")
+            raise UsageError(
+                f"the calibration data supports false-accept rates down to {rarest:.2g} in {mode} mode, not {far:g}"
+            )
     return round(min(1 / far, 1e9))

@@ -107,7 +107,9 @@ def _from_array(samples: np.ndarray, rate: int, model: Model, channel: int | Non
     elif samples.ndim == 2 and samples.shape[1] > MOST_CHANNELS:
         samples = samples.T
     if samples.ndim != 2 or not 1 <= samples.shape[1] <= MOST_CHANNELS:
-        raise AudioError(f"samples must be shaped (n,), (n, channels) or (channels, n), with at most {MOST_CHANNELS} channels")
+        raise AudioError(
+            f"samples must be shaped (n,), (n, channels) or (channels, n), with at most {MOST_CHANNELS} channels"
+        )
     if len(samples) > LONGEST_SECONDS * rate:
         raise _too_long()
     if samples.dtype.kind == "f" and samples.size and 1 < (peak := max(samples.max(), -samples.min())) < np.inf:
@@ -125,7 +127,9 @@ def speech_clarity(frames: np.ndarray) -> int:
 
 
 def _too_long() -> AudioError:
-    return AudioError(f"the audio is over the limit of {LONGEST_SECONDS // 60} minutes and {MOST_BYTES >> 20} MiB; cut it shorter")
+    return AudioError(
+        f"the audio is over the limit of {LONGEST_SECONDS // 60} minutes and {MOST_BYTES >> 20} MiB; cut it shorter"
+    )
 
 
 def _read_bytes(source: str | os.PathLike[str]) -> bytearray:
@@ -184,5 +188,9 @@ def _decode(data: bytearray) -> tuple[np.ndarray, int]:
             return np.concatenate(pieces), rate
     except soundfile.LibsndfileError as error:
         kind = "M4A or MP4" if data[4:8] == b"ftyp" else "WebM" if data[:4] == b"\x1a\x45\xdf\xa3" else None
-        cause = f"{kind} is not supported" if kind else f"this is not audio in a supported format ({error.error_string.rstrip('.')})"
+        cause = (
+            f"{kind} is not supported"
+            if kind
+            else f"this is not audio in a supported format ({error.error_string.rstrip('.')})"
+        )
         raise AudioError(f"{cause}. Use WAV, FLAC, Ogg, Opus or MP3; to convert: ffmpeg -i FILE out.wav") from None

@@ -27,7 +27,16 @@ class Entry:
 
     @classmethod
     def of(cls, gate: str, result: Result, claimed: str | None = None) -> Entry:
-        return cls(time.time(), gate, result.name or claimed, result.verdict, result.reason, result.score, result.threshold, result.latency_ms)
+        return cls(
+            time.time(),
+            gate,
+            result.name or claimed,
+            result.verdict,
+            result.reason,
+            result.score,
+            result.threshold,
+            result.latency_ms,
+        )
 
     @classmethod
     def note(cls, gate: str, verdict: str, reason: str) -> Entry:
@@ -35,14 +44,22 @@ class Entry:
 
     def as_event(self) -> dict[str, object]:
         """For other programs: a name only with an accept, and no score."""
-        return {"at": self.at, "verdict": self.verdict, "reason": self.reason, "name": self.name if self.verdict == "accept" else None}
+        return {
+            "at": self.at,
+            "verdict": self.verdict,
+            "reason": self.reason,
+            "name": self.name if self.verdict == "accept" else None,
+        }
 
 
 def append(store: Store, entry: Entry) -> None:
     with store.writing() as db:
         # The person may have been removed since they spoke.
         name = "(SELECT name FROM profiles WHERE name = :name)"
-        added = db.execute(f"INSERT INTO log VALUES (NULL, :at, :gate, {name}, :verdict, :reason, :score, :threshold, :latency_ms)", vars(entry))
+        added = db.execute(
+            f"INSERT INTO log VALUES (NULL, :at, :gate, {name}, :verdict, :reason, :score, :threshold, :latency_ms)",
+            vars(entry),
+        )
         db.execute("DELETE FROM log WHERE id <= ? - ?", (added.lastrowid, MOST_ENTRIES))
 
 
@@ -57,5 +74,7 @@ def record(store: Store, entry: Entry, publish: Callable[[Entry], None]) -> None
 
 def latest(store: Store, count: int) -> list[Entry]:
     """Oldest first."""
-    rows = store.query("SELECT at, gate, name, verdict, reason, score, threshold, latency_ms FROM log ORDER BY id DESC LIMIT ?", count)
+    rows = store.query(
+        "SELECT at, gate, name, verdict, reason, score, threshold, latency_ms FROM log ORDER BY id DESC LIMIT ?", count
+    )
     return [Entry(*row) for row in reversed(rows)]

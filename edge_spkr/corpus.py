@@ -38,7 +38,9 @@ def find_clips(source: Path) -> list[Clip]:
         rows = read_list(source, ["file", "speaker"])
         clips = [Clip(listed_file(source.parent, row["file"]), row["speaker"], row["text"]) for row in rows]
     if len({clip.speaker for clip in clips}) < 2:
-        raise UsageError(f"{source} has fewer than two speakers: give a folder per speaker, a LibriSpeech tree or a manifest")
+        raise UsageError(
+            f"{source} has fewer than two speakers: give a folder per speaker, a LibriSpeech tree or a manifest"
+        )
     return clips
 
 

@@ -19,7 +19,9 @@ from .verifier import Verifier
 CLIPS = Path(__file__).parent / "data" / "demo"
 OWNER_TAKES = [CLIPS / f"owner-take-{n}.opus" for n in (1, 2, 3)]
 OWNER_ATTEMPT, STRANGER_ATTEMPT = CLIPS / "owner-attempt.opus", CLIPS / "stranger-attempt.opus"
-DIGIT_TAKES = {CLIPS / f"owner-digits-{n}.opus": text for n, text in enumerate(["0123456789", "9753186420", "3806295174"], 1)}
+DIGIT_TAKES = {
+    CLIPS / f"owner-digits-{n}.opus": text for n, text in enumerate(["0123456789", "9753186420", "3806295174"], 1)
+}
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,14 @@ def run_demo(model: Path | None, say: Callable[[str], None] | None) -> list[Scen
         while second.digits == first.digits:
             second = Prompt()
         recording = owner_saying(first.digits, verifier.scoring().model)
-        show(f"The owner answers the prompt {first}", verifier.verify("owner", recording, sample_rate=lib.SPKR_RATE, prompt=first), True)
-        show(f"A replay of that answer, for the prompt {second}", verifier.verify("owner", recording, sample_rate=lib.SPKR_RATE, prompt=second), False)
+        show(
+            f"The owner answers the prompt {first}",
+            verifier.verify("owner", recording, sample_rate=lib.SPKR_RATE, prompt=first),
+            True,
+        )
+        show(
+            f"A replay of that answer, for the prompt {second}",
+            verifier.verify("owner", recording, sample_rate=lib.SPKR_RATE, prompt=second),
+            False,
+        )
     return scenes

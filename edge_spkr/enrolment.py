@@ -24,8 +24,15 @@ _TOO_SHORT = {
 class Enrolment:
     """Add takes until the progress is 100%, then finish. A take that is refused is left out."""
 
-    def __init__(self, scoring: Scoring, name: str, mode: str, *, extend: Profile | None = None,
-                 save: Callable[[Profile], None] | None = None) -> None:  # fmt: skip
+    def __init__(
+        self,
+        scoring: Scoring,
+        name: str,
+        mode: str,
+        *,
+        extend: Profile | None = None,
+        save: Callable[[Profile], None] | None = None,
+    ) -> None:
         self._scoring, self._extend, self._save = scoring, extend, save
         self.name, self.mode = name, "free" if extend else mode
         self.progress = Progress(0, 0.0, "too_few_takes", (0,) * 10, 0.0)
@@ -34,9 +41,13 @@ class Enrolment:
         options = ffi.new("spkr_enrolment_options *", {"mode": choice("mode", mode, MODES)})
         options.extend = extend.handle if extend else ffi.NULL
         size = lib.spkr_enrolment_size(scoring.model.handle, options)
-        self._handle, self._memory = set_up("spkr_enrolment", size, lib.spkr_enrolment_init, scoring.model.handle, options, subject="enrolment")
+        self._handle, self._memory = set_up(
+            "spkr_enrolment", size, lib.spkr_enrolment_init, scoring.model.handle, options, subject="enrolment"
+        )
 
-    def add(self, take: Source, text: str | None = None, *, sample_rate: int | None = None, channel: int | None = None) -> Progress:
+    def add(
+        self, take: Source, text: str | None = None, *, sample_rate: int | None = None, channel: int | None = None
+    ) -> Progress:
         """`text` is the digits that a challenge take says."""
         audio = load(take, self._scoring.model, sample_rate, channel)
         digits = plain_digits(text).encode() if text not in (None, "") else ffi.NULL  # type: ignore[arg-type]
@@ -53,7 +64,9 @@ class Enrolment:
             self._labels.append(describe(take, len(self._labels)))
         return self.progress
 
-    def require(self, take: Source, text: str | None = None, *, sample_rate: int | None = None, channel: int | None = None) -> Progress:
+    def require(
+        self, take: Source, text: str | None = None, *, sample_rate: int | None = None, channel: int | None = None
+    ) -> Progress:
         """As `add`, but a bad take refuses the whole enrolment."""
         progress, index = self.add(take, text, sample_rate=sample_rate, channel=channel), len(self._labels)
         if not progress.kept:

@@ -54,11 +54,22 @@ class Evidence:
                 result = attempt.core_result(claim)
                 values[index], reasons[index] = np.frombuffer(ffi.buffer(result.evidence_q12), np.int32), result.reason
         columns = np.array([(trial.kind, speakers[trial.profile], speakers[trial.file]) for trial in trials]).T
-        found = cls(name or run.trials.name, values / 4096, columns[0], reasons == lib.SPKR_UNCALIBRATED, columns[1], columns[2], name is not None)
+        found = cls(
+            name or run.trials.name,
+            values / 4096,
+            columns[0],
+            reasons == lib.SPKR_UNCALIBRATED,
+            columns[1],
+            columns[2],
+            name is not None,
+        )
         return found.where(reasons >= 0)
 
     def where(self, chosen: np.ndarray) -> Evidence:
-        return replace(self, **{field: getattr(self, field)[chosen] for field in ("values", "kinds", "judged", "claimed", "speaking")})
+        return replace(
+            self,
+            **{field: getattr(self, field)[chosen] for field in ("values", "kinds", "judged", "claimed", "speaking")},
+        )
 
     def among(self, speakers: set[str]) -> Evidence:
         return self.where(np.isin(self.claimed, list(speakers)) & np.isin(self.speaking, list(speakers)))
@@ -74,13 +85,21 @@ def logistic_weights(sets: Sequence[Evidence], against: str, names: Sequence[str
     """Weights whose sum is a log-likelihood ratio. Each condition counts alike, however many trials it has."""
     columns = [EVIDENCE_NAMES.index(name) for name in names]
     usable = [each for each in sets if len(each.of("owner")) and len(each.of(against))]
-    groups = [(each.of(kind)[:, columns], kind == "owner", 0.3 if each.simulated else 1) for each in usable for kind in ("owner", against)]
+    groups = [
+        (each.of(kind)[:, columns], kind == "owner", 0.3 if each.simulated else 1)
+        for each in usable
+        for kind in ("owner", against)
+    ]
     x = np.concatenate([rows for rows, _, _ in groups])
     is_owner = np.concatenate([np.full(len(rows), owner) for rows, owner, _ in groups])
-    shares = np.concatenate([np.full(len(rows), say * (prior if owner else 1 - prior) / len(rows)) for rows, owner, say in groups])
+    shares = np.concatenate(
+        [np.full(len(rows), say * (prior if owner else 1 - prior) / len(rows)) for rows, owner, say in groups]
+    )
     shares /= shares.sum()
     # A condition that hardly varies in this data gets hardly any weight, as it may vary widely in use.
-    spread = np.array([{"one": 1e-3}.get(name, 0.5 if name in CONDITIONS else x[:, i].std() + 1e-3) for i, name in enumerate(names)])
+    spread = np.array(
+        [{"one": 1e-3}.get(name, 0.5 if name in CONDITIONS else x[:, i].std() + 1e-3) for i, name in enumerate(names)]
+    )
     owners = sum(len(each.of("owner")) for each in usable if not each.simulated)
     ridge = np.diag(spread**2) * prior * max(0.3 / max(owners, 1), 2e-4)
 
@@ -134,20 +153,28 @@ def word_evidence(mode: str, matchers: Sequence[str]) -> list[str]:
 
 
 def fit_words(rule: np.ndarray, sets: Sequence[Evidence], mode: str, matchers: Sequence[str]) -> None:
-    weights = logistic_weights(sets, "wrong-phrase", ["one", "noisiness", "enrolled_noisiness", *word_evidence(mode, matchers)], 0.3)
+    weights = logistic_weights(
+        sets, "wrong-phrase", ["one", "noisiness", "enrolled_noisiness", *word_evidence(mode, matchers)], 0.3
+    )
     needed = [0.0]  # never less than even odds
     for wrong in filter(len, (each.of("wrong-phrase") for each in sets)):
         scores, voice_matches = wrong @ weights, wrong @ rule["voice_weights_q12"] > rule["thresholds_q12"][2]
         needed.append(np.quantile(scores, 1 - WRONG_WORDS_RATE, method="higher") + 0.01)
-        needed.append(np.quantile(np.where(voice_matches, scores, 0), 1 - WRONG_PHRASE_RATE / SAFETY, method="higher") + 0.01)
+        needed.append(
+            np.quantile(np.where(voice_matches, scores, 0), 1 - WRONG_PHRASE_RATE / SAFETY, method="higher") + 0.01
+        )
     rule["word_weights_q12"] = weights * 4096
     rule["word_threshold_q12"] = max(needed) * 4096
 
 
-def fit_rule(sets: Sequence[Evidence], mode: str, voice: Sequence[str], words: Sequence[str] = (), also: Sequence[Evidence] = ()) -> np.ndarray:
+def fit_rule(
+    sets: Sequence[Evidence], mode: str, voice: Sequence[str], words: Sequence[str] = (), also: Sequence[Evidence] = ()
+) -> np.ndarray:
     """`voice` names keys of VOICE_EVIDENCE, and `words` the word matchers. The thresholds must hold on `also` too."""
     rule = np.zeros((), RULE)
-    weights = logistic_weights(sets, "stranger", [*CONDITIONS, *(name for key in voice for name in VOICE_EVIDENCE[key])], OWNER_PRIOR)
+    weights = logistic_weights(
+        sets, "stranger", [*CONDITIONS, *(name for key in voice for name in VOICE_EVIDENCE[key])], OWNER_PRIOR
+    )
     rule["matchers"] = sum(MATCHERS.get(key, 0) for key in {*voice, *words, *(["network"] if words else [])})
     rule["rarest_one_in"] = max(supported_one_in([*sets, *also]), 1)
     rule["voice_weights_q12"] = weights * 4096

@@ -51,5 +51,9 @@ def resample(model: Model, samples: np.ndarray, sample_rate: int) -> np.ndarray:
     size = lib.spkr_frontend_size(model.handle, sample_rate)
     out, count = np.empty(len(samples) * lib.SPKR_RATE // sample_rate + 2, np.int32), ffi.new("size_t *")
     pcm, memory = ffi.from_buffer("int32_t[]", samples), ffi.new("uint64_t[]", size // 8 + 1)
-    check(lib.spkr_resample(memory, size, model.handle, sample_rate, pcm, len(pcm), ffi.from_buffer("int32_t[]", out), count))
+    check(
+        lib.spkr_resample(
+            memory, size, model.handle, sample_rate, pcm, len(pcm), ffi.from_buffer("int32_t[]", out), count
+        )
+    )
     return out[: count[0]]

@@ -69,7 +69,11 @@ def unpack_network(section: memoryview) -> tuple[list[QuantisedLayer], int]:
         multiplier, offset, shift = take(3 * shape.channels).astype(np.int64).reshape(3, -1)
         inputs = shape.times * shape.bins * (layers[source].shape.channels if source >= 0 else 1)
         weights = take(shape.channels * inputs, "i1").reshape(-1, inputs // 4, 16, 4).transpose(0, 2, 1, 3)
-        layers.append(QuantisedLayer(shape, weights.reshape(-1, inputs), (offset - _rounding(shift)) // multiplier, multiplier, shift))
+        layers.append(
+            QuantisedLayer(
+                shape, weights.reshape(-1, inputs), (offset - _rounding(shift)) // multiplier, multiplier, shift
+            )
+        )
     return layers, word_layer
 
 

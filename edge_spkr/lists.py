@@ -35,7 +35,9 @@ def read_list(path: Path, required: Sequence[str]) -> list[Row]:
             raise UsageError(f"{path}: {error}") from None
         if rows is not None:
             return rows
-    raise UsageError(f"{path} needs a header line with the columns {', '.join(required)}, between tabs, commas or semicolons")
+    raise UsageError(
+        f"{path} needs a header line with the columns {', '.join(required)}, between tabs, commas or semicolons"
+    )
 
 
 def _rows_under_header(path: Path, text: str, delimiter: str, required: Sequence[str]) -> list[Row] | None:
@@ -55,7 +57,9 @@ def _rows_under_header(path: Path, text: str, delimiter: str, required: Sequence
             continue
         row = Row(f"{path}, line {reader.line_num}", dict(zip(header, cells, strict=False)))
         if any(cells[len(header) :]):
-            raise UsageError(f"{row.where}: more cells than the header has; put quotes around text with a {delimiter!r}")
+            raise UsageError(
+                f"{row.where}: more cells than the header has; put quotes around text with a {delimiter!r}"
+            )
         for column in required:
             if not row[column]:
                 raise UsageError(f"{row.where}: the {column} is missing")

@@ -18,7 +18,13 @@ _SAVE_SECONDS = 30.0
 
 
 class Lockout:
-    def __init__(self, store: Store, gate: str, longest_delay: float = LONGEST_DELAY_SECONDS, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self,
+        store: Store,
+        gate: str,
+        longest_delay: float = LONGEST_DELAY_SECONDS,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
         self._store, self._gate, self._longest_delay, self._clock = store, gate, longest_delay, clock
         self._seen: tuple[int, float] = (0, 0.0)
         self._seen_at = clock()
@@ -26,7 +32,9 @@ class Lockout:
 
     def _read(self) -> tuple[int, float]:
         """Failures, and the seconds left now."""
-        row = next(iter(self._store.query("SELECT failures, seconds_left FROM lockouts WHERE gate = ?", self._gate)), (0, 0.0))
+        row = next(
+            iter(self._store.query("SELECT failures, seconds_left FROM lockouts WHERE gate = ?", self._gate)), (0, 0.0)
+        )
         if row != self._seen:
             self._seen, self._seen_at = row, self._clock()
         return row[0], max(row[1] - (self._clock() - self._seen_at), 0.0)
@@ -54,7 +62,10 @@ class Lockout:
             failures, seconds = self._read()
             if not seconds:
                 doublings = min(failures + 1 - FREE_FAILURES, 20)
-                self._write(failures + 1, min(FIRST_DELAY_SECONDS * 2**doublings, self._longest_delay) if doublings >= 0 else 0.0)
+                self._write(
+                    failures + 1,
+                    min(FIRST_DELAY_SECONDS * 2**doublings, self._longest_delay) if doublings >= 0 else 0.0,
+                )
         return not seconds
 
     def refund(self) -> None:

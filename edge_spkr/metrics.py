@@ -22,7 +22,9 @@ class ErrorCurve:
         self._scores, ranks = np.unique(np.concatenate([owners, others]), return_inverse=True)
         self._owner_ranks, self._other_ranks = ranks[: len(owners)], ranks[len(owners) :]
 
-    def rates(self, owner_weights: np.ndarray | None = None, other_weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    def rates(
+        self, owner_weights: np.ndarray | None = None, other_weights: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         def below(ranks: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
             counts = np.cumsum(np.bincount(ranks + 1, weights, len(self._scores) + 1))
             return counts / counts[-1]
@@ -76,7 +78,9 @@ class Outcomes:
 
     def curve(self, scores: np.ndarray | None, against: str) -> ErrorCurve | None:
         owners, others = self.kinds == "owner", self.kinds == against
-        return ErrorCurve(scores[owners], scores[others]) if scores is not None and owners.any() and others.any() else None
+        return (
+            ErrorCurve(scores[owners], scores[others]) if scores is not None and owners.any() and others.any() else None
+        )
 
     def summary(self) -> dict[str, Any]:
         """Rates are fractions, and None where there are no trials to measure them on."""
@@ -105,12 +109,24 @@ class Outcomes:
         curve, rng, drawn = self.curve(self.scores, "stranger"), np.random.default_rng(0), []
         for _ in range(RESAMPLINGS if curve else 0):
             copies = rng.multinomial(len(names), np.full(len(names), 1 / len(names)))
-            owner_weights, stranger_weights = copies[claimed[owners]], copies[claimed[strangers]] * copies[speaking[strangers]]
+            owner_weights, stranger_weights = (
+                copies[claimed[owners]],
+                copies[claimed[strangers]] * copies[speaking[strangers]],
+            )
             if curve and owner_weights.any() and stranger_weights.any():
                 false_accepts = np.average(accepted[strangers], weights=stranger_weights)
-                drawn.append((curve.eer(owner_weights, stranger_weights), false_accepts, np.average(~accepted[owners], weights=owner_weights)))
+                drawn.append(
+                    (
+                        curve.eer(owner_weights, stranger_weights),
+                        false_accepts,
+                        np.average(~accepted[owners], weights=owner_weights),
+                    )
+                )
         bounds = np.percentile(drawn, [2.5, 97.5], axis=0).T if drawn else []
-        return {name: (float(low), float(high)) for name, (low, high) in zip(("eer", "false_accepts", "refusals"), bounds, strict=False)}
+        return {
+            name: (float(low), float(high))
+            for name, (low, high) in zip(("eer", "false_accepts", "refusals"), bounds, strict=False)
+        }
 
 
 def percent(rate: float | None, digits: int = 2) -> str:
@@ -125,7 +141,10 @@ def summary_lines(summary: dict[str, Any]) -> list[tuple[str, str]]:
 
     lines = [
         ("Voice EER", percent(summary["eer"])),
-        ("Voice minDCF", "n/a" if summary["min_dcf"] is None else f"{summary['min_dcf']:.3f} (owner prior {OWNER_PRIOR})"),
+        (
+            "Voice minDCF",
+            "n/a" if summary["min_dcf"] is None else f"{summary['min_dcf']:.3f} (owner prior {OWNER_PRIOR})",
+        ),
         ("Threshold", f"{summary['threshold']:.2f}"),
         ("False accepts", of("false_accept_rate", "stranger", 3)),
         ("False rejects", of("false_reject_rate", "owner")),
@@ -136,5 +155,10 @@ def summary_lines(summary: dict[str, Any]) -> list[tuple[str, str]]:
     if counts["wrong-phrase"]:
         lines.append(("Wrong phrase accepted", of("wrong_phrase_accept_rate", "wrong-phrase", 3)))
     if reasons := summary["owner_refusal_reasons"]:
-        lines.append(("Owners refused for", ", ".join(f"{reason.replace('_', ' ')} {count:,}" for reason, count in reasons.items())))
+        lines.append(
+            (
+                "Owners refused for",
+                ", ".join(f"{reason.replace('_', ' ')} {count:,}" for reason, count in reasons.items()),
+            )
+        )
     return lines

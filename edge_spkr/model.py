@@ -66,7 +66,12 @@ class Model:
         self._bytes = block[start : start + len(data)]
         self._bytes[:] = np.frombuffer(data, np.uint8)
         self.handle, self._memory = set_up(
-            "spkr_model", lib.spkr_model_size(), lib.spkr_model_open, ffi.from_buffer(self._bytes), len(data), subject=subject
+            "spkr_model",
+            lib.spkr_model_size(),
+            lib.spkr_model_open,
+            ffi.from_buffer(self._bytes),
+            len(data),
+            subject=subject,
         )
         self.sections = container.unpack(self._bytes.data)
 
@@ -96,6 +101,10 @@ class Profile:
         self.model, self.data, self.name = model, data, name
         arguments = model.handle, ffi.from_buffer(data), len(data)
         self.handle, self._memory = set_up(
-            "spkr_profile", lib.spkr_profile_size(), lib.spkr_profile_open, *arguments, subject=f"the profile of {name!r}"
+            "spkr_profile",
+            lib.spkr_profile_size(),
+            lib.spkr_profile_open,
+            *arguments,
+            subject=f"the profile of {name!r}",
         )
         self.mode: str = MODES[lib.spkr_profile_mode(self.handle)]

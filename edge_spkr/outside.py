@@ -52,9 +52,13 @@ class OutsideEmbedder:
         if vector.dtype.kind not in "fiu":
             raise ModelError(f"the outside embedder gave {vector.dtype} values, not numbers")
         if vector.ndim == 0 or vector.shape[-1] != vector.size or vector.size != (self.length or vector.size):
-            raise ModelError(f"the outside embedder gave the shape {vector.shape}, not one vector of {self.length or 'some'} numbers")
+            raise ModelError(
+                f"the outside embedder gave the shape {vector.shape}, not one vector of {self.length or 'some'} numbers"
+            )
         if not 8 <= vector.size <= lib.SPKR_MOST_OUTSIDE_LENGTH:
-            raise ModelError(f"the outside embedder gave {vector.size} numbers; the limits are 8 and {lib.SPKR_MOST_OUTSIDE_LENGTH}")
+            raise ModelError(
+                f"the outside embedder gave {vector.size} numbers; the limits are 8 and {lib.SPKR_MOST_OUTSIDE_LENGTH}"
+            )
         vector = vector.astype(np.float64).ravel()
         if not np.isfinite(vector).all() or not vector.any():
             raise ModelError("the outside embedder gave NaN, infinity or a zero vector")
@@ -78,7 +82,9 @@ def _open(given: Any, pinned: dict[str, Any] | None) -> OutsideEmbedder:
         return OutsideEmbedder(*open_file(Path(given or (pinned or {})["path"]), pinned))
     embed = getattr(given, "embed", given)
     if not callable(embed):
-        raise UsageError("an embedder is a .tflite or .onnx file, a function of samples, or an object with an embed method")
+        raise UsageError(
+            "an embedder is a .tflite or .onnx file, a function of samples, or an object with an embed method"
+        )
     return OutsideEmbedder(embed, {})
 
 
@@ -104,4 +110,6 @@ def attach(model: Model, given: Any, is_new: bool) -> tuple[Model, OutsideEmbedd
     embedder.length, table = len(probe), read_table(model)
     table["rules"]["matchers"] = table["rules"]["rarest_one_in"] = 0
     description = json.dumps(embedder.pin or {"probe": probe.round(5).tolist()}).encode()
-    return model.with_sections({"OUTS": len(probe).to_bytes(4, "little") + description, "calb": table.tobytes(), "ocoh": None}), embedder
+    return model.with_sections(
+        {"OUTS": len(probe).to_bytes(4, "little") + description, "calb": table.tobytes(), "ocoh": None}
+    ), embedder

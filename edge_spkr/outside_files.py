@@ -46,13 +46,17 @@ def open_file(path: Path, pinned: dict[str, Any] | None) -> tuple[Embed, dict[st
     try:
         content = path.read_bytes()
     except OSError as error:
-        raise ModelError(f"cannot read the embedder {path}: {error.strerror}; if it has moved, name it with --embedder") from None
+        raise ModelError(
+            f"cannot read the embedder {path}: {error.strerror}; if it has moved, name it with --embedder"
+        ) from None
     pin: dict[str, Any] = {"path": str(path.resolve()), "sha256": hashlib.sha256(content).hexdigest()}
     if pinned and pinned.get("sha256") != pin["sha256"]:
         raise ModelError(f"{path} is not the embedder that the store was made with: its hash differs")
     if path.suffix.lower() == ".onnx":
         return _sherpa(path, is_known=bool(pinned)), pin
-    settings = TfliteSettings(**pinned["settings"]) if pinned else read_settings(path.with_suffix(".toml"), TfliteSettings)
+    settings = (
+        TfliteSettings(**pinned["settings"]) if pinned else read_settings(path.with_suffix(".toml"), TfliteSettings)
+    )
     return _tflite(path, content, settings), {**pin, "settings": asdict(settings)}
 
 
@@ -67,7 +71,11 @@ def _features(settings: TfliteSettings) -> Embed:
     except ImportError:
         raise missing_extra('input = "fbank"', "tflite") from None
     options = kaldi.FbankOptions()
-    options.frame_opts.dither, options.frame_opts.window_type, options.mel_opts.num_bins = 0, settings.window, settings.bands
+    options.frame_opts.dither, options.frame_opts.window_type, options.mel_opts.num_bins = (
+        0,
+        settings.window,
+        settings.bands,
+    )
 
     def fbank(samples: np.ndarray) -> np.ndarray:
         online = kaldi.OnlineFbank(options)
@@ -105,7 +113,9 @@ def _tflite(path: Path, content: bytes, settings: TfliteSettings) -> Embed:
         if length < 0:
             return run(rows)
         # A model of fixed length hears the speech in windows, repeated to fill the last.
-        return np.mean([run(window) for window in np.resize(rows, (-(-len(rows) // length), length, *rows.shape[1:]))], axis=0)
+        return np.mean(
+            [run(window) for window in np.resize(rows, (-(-len(rows) // length), length, *rows.shape[1:]))], axis=0
+        )
 
     return embed
 
@@ -116,12 +126,20 @@ def _sherpa(path: Path, is_known: bool) -> Embed:
     except ImportError:
         raise missing_extra("An .onnx embedder", "onnx") from None
     if not is_known:  # sherpa-onnx ends the whole process when it does not know a model
-        script = "import sys, sherpa_onnx as s; s.SpeakerEmbeddingExtractor(s.SpeakerEmbeddingExtractorConfig(sys.argv[1]))"
-        trial = subprocess.run([sys.executable, "-P", "-c", script, str(path)], capture_output=True, text=True, errors="replace")
+        script = (
+            "import sys, sherpa_onnx as s; s.SpeakerEmbeddingExtractor(s.SpeakerEmbeddingExtractorConfig(sys.argv[1]))"
+        )
+        trial = subprocess.run(
+            [sys.executable, "-P", "-c", script, str(path)], capture_output=True, text=True, errors="replace"
+        )
         if trial.returncode:
             cause = (trial.stderr.strip().splitlines() or ["it crashed"])[-1]
-            raise ModelError(f"{path} is not a WeSpeaker, 3D-Speaker or NeMo model with sherpa-onnx's metadata: {cause}")
-    extractor = sherpa_onnx.SpeakerEmbeddingExtractor(sherpa_onnx.SpeakerEmbeddingExtractorConfig(str(path), num_threads=1))
+            raise ModelError(
+                f"{path} is not a WeSpeaker, 3D-Speaker or NeMo model with sherpa-onnx's metadata: {cause}"
+            )
+    extractor = sherpa_onnx.SpeakerEmbeddingExtractor(
+        sherpa_onnx.SpeakerEmbeddingExtractorConfig(str(path), num_threads=1)
+    )
 
     def embed(samples: np.ndarray) -> np.ndarray:
         stream = extractor.create_stream()

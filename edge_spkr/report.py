@@ -21,7 +21,9 @@ _SECONDS = (0, 1, 1.5, 2, 2.5, 3, 5, 8, np.inf)
 def render(title: str, outcomes: Outcomes) -> str:
     summary = outcomes.summary()
     labels = {"eer": "Voice EER", "false_accepts": "Strangers accepted", "refusals": "Owners refused"}
-    intervals = [(labels[name], percent(low, 3), percent(high, 3)) for name, (low, high) in outcomes.intervals().items()]
+    intervals = [
+        (labels[name], percent(low, 3), percent(high, 3)) for name, (low, high) in outcomes.intervals().items()
+    ]
     columns = ["Owner trials", "Owners refused", "Stranger trials", "Strangers accepted", "Voice EER"]
     by_speaker = ((name, outcomes.claimed == name) for name in np.unique(outcomes.claimed))
     seconds = outcomes.speech_seconds
@@ -33,7 +35,10 @@ def render(title: str, outcomes: Outcomes) -> str:
             ("95% confidence intervals, from resampling speakers", pages.table(["Measure", "From", "To"], intervals)),
             ("DET curve and scores", _plots(outcomes, summary)),
             ("Errors by seconds of speech", pages.table(["Speech", *columns], _error_rows(outcomes, by_length))),
-            ("Errors by speaker", pages.table(["Speaker's first profile", *columns], _error_rows(outcomes, by_speaker))),
+            (
+                "Errors by speaker",
+                pages.table(["Speaker's first profile", *columns], _error_rows(outcomes, by_speaker)),
+            ),
         ],
     )
 
@@ -44,8 +49,17 @@ def _error_rows(outcomes: Outcomes, groups: Iterator[tuple[str, np.ndarray]]) ->
         owners, strangers = chosen & (outcomes.kinds == "owner"), chosen & (outcomes.kinds == "stranger")
         if chosen.any():
             refused = np.mean(~accepted[owners]) if owners.any() else None
-            equal = eer(outcomes.scores[owners], outcomes.scores[strangers]) if owners.any() and strangers.any() else None
-            yield [label, owners.sum(), percent(refused, 1), strangers.sum(), accepted[strangers].sum(), percent(equal, 1)]
+            equal = (
+                eer(outcomes.scores[owners], outcomes.scores[strangers]) if owners.any() and strangers.any() else None
+            )
+            yield [
+                label,
+                owners.sum(),
+                percent(refused, 1),
+                strangers.sum(),
+                accepted[strangers].sum(),
+                percent(equal, 1),
+            ]
 
 
 def _plots(outcomes: Outcomes, summary: dict[str, Any]) -> str:
@@ -58,7 +72,9 @@ def _plots(outcomes: Outcomes, summary: dict[str, Any]) -> str:
     for label, scores, threshold, against in histograms:
         if curve := outcomes.curve(scores, against):
             misses, false_accepts = curve.rates()
-            axes["det"].plot(deviate(false_accepts), deviate(misses), color=_COLOURS[against], label=f"{label}, against {against}")
+            axes["det"].plot(
+                deviate(false_accepts), deviate(misses), color=_COLOURS[against], label=f"{label}, against {against}"
+            )
         scored = scores > LOWEST_SCORE
         edges = np.histogram_bin_edges(scores[scored], 60)
         for kind in ("owner", against):
@@ -68,7 +84,9 @@ def _plots(outcomes: Outcomes, summary: dict[str, Any]) -> str:
         axes[label].set(xlabel=label, yticks=[])
         axes[label].legend(frameon=False)
     ticks, names = deviate(_DET_TICKS / 100), [f"{tick:g}" for tick in _DET_TICKS]
-    axes["det"].set(xticks=ticks, yticks=ticks, xticklabels=names, yticklabels=names, xlim=ticks[[0, -1]], ylim=ticks[[1, -1]])
+    axes["det"].set(
+        xticks=ticks, yticks=ticks, xticklabels=names, yticklabels=names, xlim=ticks[[0, -1]], ylim=ticks[[1, -1]]
+    )
     axes["det"].set(xlabel="False accepts, %", ylabel="Owners missed, %")
     axes["det"].grid(alpha=0.3)
     if axes["det"].lines:

@@ -106,7 +106,9 @@ class Progress:
     @classmethod
     def from_core(cls, progress: Any) -> Progress:
         snr_db = round(progress.quality.snr_db_q8 / 256, 1)
-        return cls(progress.percent, progress.speech_ms / 1000, REASONS[progress.reason], tuple(progress.digit_takes), snr_db)
+        return cls(
+            progress.percent, progress.speech_ms / 1000, REASONS[progress.reason], tuple(progress.digit_takes), snr_db
+        )
 
     @property
     def kept(self) -> bool:

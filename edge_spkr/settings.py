@@ -12,7 +12,13 @@ from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_
 from .errors import UsageError
 
 T = TypeVar("T")
-_KINDS = {str: "text in quotes", int: "a whole number", float: "a number", bool: "true or false", Path: "a path in quotes"}
+_KINDS = {
+    str: "text in quotes",
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+    Path: "a path in quotes",
+}
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -39,7 +45,10 @@ def from_table(kind: Any, table: dict[str, Any], folder: Path, prefix: str = "")
     hints = get_type_hints(kind)
     for key in table.keys() - hints.keys():
         guess = get_close_matches(key, hints, 1)
-        raise UsageError(f"unknown key {prefix}{key}; " + (f"did you mean {guess[0]}?" if guess else f"the keys here are {', '.join(hints)}"))
+        raise UsageError(
+            f"unknown key {prefix}{key}; "
+            + (f"did you mean {guess[0]}?" if guess else f"the keys here are {', '.join(hints)}")
+        )
     for field in fields(kind):
         if field.name not in table and field.default is MISSING and field.default_factory is MISSING:
             raise UsageError(f"{prefix}{field.name} is missing")

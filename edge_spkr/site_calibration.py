@@ -44,7 +44,9 @@ class Rates:
         scores = np.concatenate([evidence.values @ rule["voice_weights_q12"] for evidence, rule in judged])
         accepts = np.concatenate([accepted(evidence, rule) for evidence, rule in judged])
         owners, strangers = kinds == "owner", kinds == "stranger"
-        return cls(eer(scores[owners], scores[strangers]), float(accepts[strangers].mean()), float(1 - accepts[owners].mean()))
+        return cls(
+            eer(scores[owners], scores[strangers]), float(accepts[strangers].mean()), float(1 - accepts[owners].mean())
+        )
 
 
 @dataclass(frozen=True)
@@ -61,16 +63,32 @@ class Outcome:
     def rows(self) -> list[list[str]]:
         rows = [["On speakers left out of the fit", "EER", "Strangers accepted", "Owners refused"]]
         for label, rates in (("Before", self.before), ("After", self.after)):
-            figures = [percent(rates.eer), percent(rates.strangers_accepted, 3), percent(rates.owners_refused, 1)] if rates else None
+            figures = (
+                [percent(rates.eer), percent(rates.strangers_accepted, 3), percent(rates.owners_refused, 1)]
+                if rates
+                else None
+            )
             rows.append([label, *(figures or ["no threshold", "none", "all"])])
         return rows
 
     def explanation(self) -> str:
-        support = f"false-accept rates down to {self.rarest_far:.2g}" if self.rarest_far <= 0.1 else "no useful false-accept rate"
+        support = (
+            f"false-accept rates down to {self.rarest_far:.2g}"
+            if self.rarest_far <= 0.1
+            else "no useful false-accept rate"
+        )
         text = f"{self.speakers} speakers, {self.owner_trials:,} owner and {self.stranger_trials:,} stranger trials support {support}. "
         little = f"A new fit takes {LEAST_SPEAKERS} speakers and 10,000 stranger trials, so the thresholds of {self.mode} mode were "
         if self.change != "refitted":
-            return text + little + ("only tightened. To go back: calibrate --undo" if self.change == "tightened" else "left as they were.")
+            return (
+                text
+                + little
+                + (
+                    "only tightened. To go back: calibrate --undo"
+                    if self.change == "tightened"
+                    else "left as they were."
+                )
+            )
         if self.rarest_far > DEFAULT_FAR:
             text += "That is short of the default rate, so nothing is accepted unless --far asks for a supported one. "
         return text + f"The calibration of {self.mode} mode is replaced. To go back: calibrate --undo"
@@ -79,7 +97,11 @@ class Outcome:
 def calibrate_store(verifier: Verifier, folder: Path, mode: str | None = None) -> Outcome:
     model = verifier.scoring().model
     scoring = replace(_remembering(verifier.scoring()), backend=EVIDENCE, far=None)
-    trials = TrialSet.read(folder) if is_trial_folder(folder) else lay_out(str(folder), find_clips(folder), model, mode or "free")
+    trials = (
+        TrialSet.read(folder)
+        if is_trial_folder(folder)
+        else lay_out(str(folder), find_clips(folder), model, mode or "free")
+    )
     mode, table = mode or trials.mode, read_table(model)
     rules = table["rules"][MODES.index(mode)]
     old = rules[0].copy()
@@ -102,23 +124,33 @@ def calibrate_store(verifier: Verifier, folder: Path, mode: str | None = None) -
         change, used = "refitted", [_usable(half, folder) for half in within_halves]
         if not _cohort_serves_other_modes(table, mode):
             cohorts = [_cohort(trials, scoring, half) for half in halves]
-            runs = [(_only(trials, half), replace(scoring, model=model.with_sections({"ocoh": c}))) for half, c in zip(halves, cohorts[::-1], strict=True)]
+            runs = [
+                (_only(trials, half), replace(scoring, model=model.with_sections({"ocoh": c})))
+                for half, c in zip(halves, cohorts[::-1], strict=True)
+            ]
             used, sections["ocoh"] = [Evidence.collect(TrialRun(*run, mode)) for run in runs], cohorts[0]
         voice = ["outside", "network", "gmm", *(words for words in ("dtw", "hmm") if mode != "free")]
         after = [(half, _fitted([other], voice, old)) for half, other in zip(used, used[::-1], strict=True)]
-        for backend, its_voice in {"default": voice, **({"embedding": ["outside"]} if scoring.embedder else {})}.items():
+        for backend, its_voice in {
+            "default": voice,
+            **({"embedding": ["outside"]} if scoring.embedder else {}),
+        }.items():
             rules[BACKENDS.index(backend)] = _only_where_supported(_fitted(used, its_voice, old))
 
     if change != "none":
         verifier.store.replace_model(model.data, model.with_sections({**sections, "calb": table.tobytes()}).data)
     counts = [sum(len(each.of(kind)) for each in used) for kind in ("owner", "stranger")]
     before = Rates.of([(half, old) for half in within_halves]) if old["matchers"] else None
-    return Outcome(mode, len(speakers), counts[0], counts[1], 1 / max(supported_one_in(used), 1), change, before, Rates.of(after))
+    return Outcome(
+        mode, len(speakers), counts[0], counts[1], 1 / max(supported_one_in(used), 1), change, before, Rates.of(after)
+    )
 
 
 def _usable(evidence: Evidence, folder: Path) -> Evidence:
     if len(evidence.of("owner")) < 2 or len(evidence.of("stranger")) < 10:
-        raise UsageError(f"{folder} gives too few usable trials; record more speakers, with half a minute of clear speech each")
+        raise UsageError(
+            f"{folder} gives too few usable trials; record more speakers, with half a minute of clear speech each"
+        )
     return evidence
 
 
@@ -140,7 +172,10 @@ def _remembering(scoring: Scoring) -> Scoring:
 
 def _only(trials: TrialSet, speakers: set[str]) -> TrialSet:
     speaker_of = trials.speakers()
-    return replace(trials, trials=[t for t in trials.trials if speaker_of[t.profile] in speakers and speaker_of[t.file] in speakers])
+    return replace(
+        trials,
+        trials=[t for t in trials.trials if speaker_of[t.profile] in speakers and speaker_of[t.file] in speakers],
+    )
 
 
 def _cohort(trials: TrialSet, scoring: Scoring, speakers: set[str]) -> bytes:
@@ -151,14 +186,22 @@ def _cohort(trials: TrialSet, scoring: Scoring, speakers: set[str]) -> bytes:
         for file in own[:: -(-len(own) // COHORT_FILES)]:
             audio, enrolment = trials.audio(file, scoring.model), Enrolment(scoring, "cohort", "free")
             if enrolment.add(audio.samples, sample_rate=audio.sample_rate).kept:
-                vectors.append(scoring.embedder.unit_vector(scoring.model, audio) if scoring.embedder else enrolment.latest_embedding())
+                vectors.append(
+                    scoring.embedder.unit_vector(scoring.model, audio)
+                    if scoring.embedder
+                    else enrolment.latest_embedding()
+                )
     rows = np.array(vectors[:: -(-len(vectors) // MOST_COHORT)])
     return cohort_section(np.pad(rows, [(0, 0), (0, -rows.shape[1] % 16)]))
 
 
 def _cohort_serves_other_modes(table: np.ndarray, mode: str) -> bool:
     others = np.delete(table["rules"], MODES.index(mode), axis=0)
-    return bool(others["voice_weights_q12"][others["matchers"] != 0][:, [EVIDENCE_NAMES.index(name) for name in VOICE_EVIDENCE["outside"]]].any())
+    return bool(
+        others["voice_weights_q12"][others["matchers"] != 0][
+            :, [EVIDENCE_NAMES.index(name) for name in VOICE_EVIDENCE["outside"]]
+        ].any()
+    )
 
 
 def _fitted(sets: list[Evidence], voice: list[str], old: np.ndarray) -> np.ndarray:

@@ -40,9 +40,17 @@ def _pieces(files: list[Path], model: Model, whole: bool) -> list[Audio]:
     for file in files:
         audio = load(file, model)
         rate, samples = audio.sample_rate, audio.samples
-        if not whole and pieces and pieces[-1].sample_rate == rate and len(pieces[-1].samples) < (PIECE_SECONDS - 1) * rate:
+        if (
+            not whole
+            and pieces
+            and pieces[-1].sample_rate == rate
+            and len(pieces[-1].samples) < (PIECE_SECONDS - 1) * rate
+        ):
             samples = np.concatenate([pieces.pop().samples, samples])
-        pieces += [Audio(part, rate) for part in np.array_split(samples, 1 if whole else max(len(samples) // (PIECE_SECONDS * rate), 1))]
+        pieces += [
+            Audio(part, rate)
+            for part in np.array_split(samples, 1 if whole else max(len(samples) // (PIECE_SECONDS * rate), 1))
+        ]
         if len(pieces) > ENROLMENT_SECONDS // PIECE_SECONDS + MOST_ATTEMPTS:
             break
     return pieces
@@ -65,6 +73,12 @@ def lay_out(name: str, clips: Sequence[Clip], model: Model, mode: str) -> PieceS
             takes[speaker] = [Take(piece) for piece in names[:enrolling]]
             attempts += [(speaker, piece) for piece in names[enrolling:]]
     if len(takes) < 2:
-        raise UsageError(f"{name} needs two speakers or more, each with " + ("four takes" if mode == "phrase" else "9 s of speech"))
-    trials = [Trial(profile, piece, "", "owner" if profile == speaker else "stranger") for profile in takes for speaker, piece in attempts]
+        raise UsageError(
+            f"{name} needs two speakers or more, each with " + ("four takes" if mode == "phrase" else "9 s of speech")
+        )
+    trials = [
+        Trial(profile, piece, "", "owner" if profile == speaker else "stranger")
+        for profile in takes
+        for speaker, piece in attempts
+    ]
     return PieceSet(name, Path(), takes, trials, audio, mode)

@@ -94,7 +94,9 @@ class Store:
             with self._lock:
                 yield
         except (sqlite3.Error, OSError) as error:
-            raise StoreError(f"cannot use the store in {self.folder}: {getattr(error, 'strerror', None) or error}") from None
+            raise StoreError(
+                f"cannot use the store in {self.folder}: {getattr(error, 'strerror', None) or error}"
+            ) from None
 
     def _has_tables(self, connection: sqlite3.Connection) -> bool:
         version = connection.execute("PRAGMA user_version").fetchone()[0]
@@ -130,16 +132,29 @@ class Store:
         return next((row[0] for row in self.query("SELECT CAST(data AS BLOB) FROM model")), None)
 
     def people(self) -> list[Person]:
-        return [Person(*row) for row in self.query("SELECT name, mode, enrolled_at, consent FROM profiles ORDER BY name")]
+        return [
+            Person(*row) for row in self.query("SELECT name, mode, enrolled_at, consent FROM profiles ORDER BY name")
+        ]
 
     def profile_data(self, name: str) -> bytes | None:
-        return next((row[0] for row in self.query("SELECT CAST(data AS BLOB) FROM profiles WHERE name = ?", name)), None)
+        return next(
+            (row[0] for row in self.query("SELECT CAST(data AS BLOB) FROM profiles WHERE name = ?", name)), None
+        )
 
     def all_profile_data(self) -> list[tuple[str, bytes]]:
         return self.query("SELECT name, CAST(data AS BLOB) FROM profiles ORDER BY name")
 
-    def save_profile(self, name: str, mode: str, data: bytes, model_data: bytes, *, consent: str | None = None,
-                     overwrite: bool = False, extends: bytes | None = None) -> None:  # fmt: skip
+    def save_profile(
+        self,
+        name: str,
+        mode: str,
+        data: bytes,
+        model_data: bytes,
+        *,
+        consent: str | None = None,
+        overwrite: bool = False,
+        extends: bytes | None = None,
+    ) -> None:
         with self.writing() as db:
             self._claim_for(db, model_data)
             earlier = self.profile_data(name)
@@ -150,13 +165,17 @@ class Store:
             elif earlier is not None and not overwrite:
                 raise already_enrolled(name)
             else:
-                db.execute("INSERT OR REPLACE INTO profiles VALUES (?, ?, ?, ?, ?)", (name, mode, time.time(), consent, data))
+                db.execute(
+                    "INSERT OR REPLACE INTO profiles VALUES (?, ?, ?, ?, ?)", (name, mode, time.time(), consent, data)
+                )
             mark_changed(db)
 
     def _claim_for(self, db: sqlite3.Connection, model_data: bytes) -> None:
         db.execute("INSERT OR IGNORE INTO model VALUES (1, 0, ?)", (model_data,))
         if self.model_data() != model_data:
-            raise StoreError(f"the model of the store in {self.folder} changed meanwhile; nothing was saved, so try again")
+            raise StoreError(
+                f"the model of the store in {self.folder} changed meanwhile; nothing was saved, so try again"
+            )
 
     def remove(self, name: str) -> None:
         """Overwrites the profile, and takes the name out of the log."""

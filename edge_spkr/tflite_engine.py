@@ -66,6 +66,8 @@ class TfliteEngine:
     def run(self, audio: Audio) -> NetworkOutputs:
         heard = analyse(self._model, audio.samples, audio.sample_rate)["network_input"]
         before, after = self._silence
-        frames, attention, words = arrays = self.interpreter.run(np.pad(heard, [(before, after + (not len(heard))), (0, 0)])[None, :, :, None])
+        frames, attention, words = arrays = self.interpreter.run(
+            np.pad(heard, [(before, after + (not len(heard))), (0, 0)])[None, :, :, None]
+        )
         pointers = [ffi.from_buffer("int8_t[]", array) for array in (frames, attention, words)]
         return NetworkOutputs(ffi.new("spkr_network_outputs *", (*pointers, frames.shape[1], words.shape[1])), arrays)

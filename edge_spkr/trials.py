@@ -74,7 +74,9 @@ class TrialSet:
 
         for trial in self.trials:
             if trial.kind != "stranger":
-                first, second = sorted((find(trial.profile), find(trial.file)), key=lambda key: (key not in self.takes, key))
+                first, second = sorted(
+                    (find(trial.profile), find(trial.file)), key=lambda key: (key not in self.takes, key)
+                )
                 leader[second] = first
         return {key: find(key) for key in leader}
 
@@ -107,8 +109,15 @@ def _trial(row: Row, takes: dict[str, list[Take]]) -> Trial:
 class TrialRun:
     """`hear` may replace the reading of a file; its second argument is true for enrolment."""
 
-    def __init__(self, trials: TrialSet, scoring: Scoring, mode: str, hear: Callable[[str, bool], Audio] | None = None) -> None:
-        self.trials, self.scoring, self.mode, self._hear = trials, scoring, mode, hear or (lambda file, _: trials.audio(file, scoring.model))
+    def __init__(
+        self, trials: TrialSet, scoring: Scoring, mode: str, hear: Callable[[str, bool], Audio] | None = None
+    ) -> None:
+        self.trials, self.scoring, self.mode, self._hear = (
+            trials,
+            scoring,
+            mode,
+            hear or (lambda file, _: trials.audio(file, scoring.model)),
+        )
         self.profiles: dict[str, Profile] = {}
         self.refusals: dict[str, EnrolmentRefused] = {}
         for name in sorted({trial.profile for trial in trials.trials}):
@@ -121,7 +130,9 @@ class TrialRun:
         enrolment = Enrolment(self.scoring, name, self.mode)
         for take in self.trials.takes[name]:
             audio = self._hear(take.file, True)
-            enrolment.require(audio.samples, take.text if self.mode == "challenge" else None, sample_rate=audio.sample_rate)
+            enrolment.require(
+                audio.samples, take.text if self.mode == "challenge" else None, sample_rate=audio.sample_rate
+            )
         return enrolment.finish()
 
     def claims_by_file(self) -> Iterator[tuple[Audio, list[int], list[Claim]]]:
@@ -141,7 +152,11 @@ class TrialRun:
 
     def results(self) -> list[Result]:
         """One for each trial, in order. Those of a refused enrolment are retries."""
-        found = {index: result for indices, attempt in self.attempts() for index, result in zip(indices, attempt.results(), strict=True)}
+        found = {
+            index: result
+            for indices, attempt in self.attempts()
+            for index, result in zip(indices, attempt.results(), strict=True)
+        }
         return [
             found[index] if index in found else Result("retry", self.refusals[trial.profile].reason)
             for index, trial in enumerate(self.trials.trials)
@@ -153,7 +168,15 @@ def write_scores(path: Path, trials: list[Trial], results: list[Result]) -> None
         writer = csv.writer(file, delimiter="\t", lineterminator="\n")
         writer.writerow(["profile", "file", "prompt", "score", "verdict"])
         for trial, result in zip(trials, results, strict=True):
-            writer.writerow([as_text_cell(trial.profile), as_text_cell(trial.file), trial.prompt, f"{result.score:.4f}", result.verdict])
+            writer.writerow(
+                [
+                    as_text_cell(trial.profile),
+                    as_text_cell(trial.file),
+                    trial.prompt,
+                    f"{result.score:.4f}",
+                    result.verdict,
+                ]
+            )
 
 
 def as_text_cell(text: str) -> str:

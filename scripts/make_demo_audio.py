@@ -27,7 +27,10 @@ SCRIPT = {
     "owner": {
         **{f"take-{n}": text for n, text in enumerate(TAKES, 1)},
         **{f"phrase-{n}": PHRASE for n in range(1, 5)},
-        **{f"digits-{n}": ", ".join(DIGITS[int(d)] for d in said) + "." for n, said in enumerate(["0123456789", "9753186420", "3806295174"], 1)},
+        **{
+            f"digits-{n}": ", ".join(DIGITS[int(d)] for d in said) + "."
+            for n, said in enumerate(["0123456789", "9753186420", "3806295174"], 1)
+        },
         **{f"digit-{n}": f"{word.title()}." for n, word in enumerate(DIGITS)},
         "attempt": GREETING,
     },

@@ -53,18 +53,25 @@ def standardised_frontend(spec: FrontendSpec, crops: list[np.ndarray]) -> dict[s
     return frontend_sections(spec, scale)
 
 
-def train_background(spec: FrontendSpec, voices: list[Voice], noises: list[np.ndarray], rooms: list[np.ndarray],
-                     seed: int) -> tuple[dict[str, bytes], Background]:  # fmt: skip
+def train_background(
+    spec: FrontendSpec, voices: list[Voice], noises: list[np.ndarray], rooms: list[np.ndarray], seed: int
+) -> tuple[dict[str, bytes], Background]:
     """The front end's sections, and the float models on its cepstra."""
     rng = np.random.default_rng([seed, 1])
-    crops = typical_crops(voices, Channels(CROP_SECONDS * RATE, noises, rooms, rng, MILD, variety=60), BACKGROUND_CROPS, rng)
+    crops = typical_crops(
+        voices, Channels(CROP_SECONDS * RATE, noises, rooms, rng, MILD, variety=60), BACKGROUND_CROPS, rng
+    )
     sections = standardised_frontend(spec, crops)
     frontend = frontend_model(sections)
     cepstra = [frames for frames in (speech_cepstra(frontend, crop) for crop in crops) if len(frames)]
-    return sections, Background.train(np.concatenate([frames[:: 1 + len(crops) // 500] for frames in cepstra]), cepstra, seed)
+    return sections, Background.train(
+        np.concatenate([frames[:: 1 + len(crops) // 500] for frames in cepstra]), cepstra, seed
+    )
 
 
-def with_cohort(sections: dict[str, bytes], voices: list[Voice], noises: list[np.ndarray], rooms: list[np.ndarray], seed: int) -> Model:
+def with_cohort(
+    sections: dict[str, bytes], voices: list[Voice], noises: list[np.ndarray], rooms: list[np.ndarray], seed: int
+) -> Model:
     """The cohort is enrolled by the core itself, under a stand-in cohort that enrolment does not use."""
     model = Model(container.pack({**sections, "coho": cohort_section(np.eye(2, EMBEDDING))}))
     rng, embeddings = np.random.default_rng([seed, 2]), []

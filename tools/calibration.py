@@ -26,7 +26,13 @@ CLEAN_NOISINESS = 0.5  # folders quieter than this are also heard in simulated c
 def matchers_of(backend: str, mode: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Those that score the voice, and those that check the words."""
     words = () if mode == "free" else (backend,) if backend in ("dtw", "hmm") else DEFAULT_WORDS
-    alone = {"embedding": ("network",), "vq": ("vq",), "gmm": ("gmm",), "svm": ("svm",), "classic": ("vq", "gmm", "svm")}
+    alone = {
+        "embedding": ("network",),
+        "vq": ("vq",),
+        "gmm": ("gmm",),
+        "svm": ("svm",),
+        "classic": ("vq", "gmm", "svm"),
+    }
     return alone.get(backend, DEFAULT_VOICE + words), words
 
 
@@ -43,7 +49,11 @@ def measure(model: Model, folders: Sequence[TrialSet], noises: list[np.ndarray],
         real = Evidence.collect(TrialRun(trials, scoring, trials.mode))
         found.evidence[trials.mode].append(real)
         found.enrolments.append((trials.mode, enrolment_checks.measure(trials, scoring)))
-        is_clean = len(real.values) and real.column("noisiness").mean() < CLEAN_NOISINESS and real.column("narrowband").mean() < 0.5
+        is_clean = (
+            len(real.values)
+            and real.column("noisiness").mean() < CLEAN_NOISINESS
+            and real.column("narrowband").mean() < 0.5
+        )
         conditions: tuple[Condition, ...] = EVERY_MODE + (FREE_SPEECH if trials.mode == "free" else ())
         for condition in conditions if simulate and is_clean else ():
             run = TrialRun(trials, scoring, trials.mode, partial(condition.record, trials, noises))
@@ -63,6 +73,10 @@ def fit_table(measured: Measurements) -> np.ndarray:
         for b, backend in enumerate(BACKENDS):
             if (measured.evidence[mode] or mode == "free") and not (mode == "free" and backend in ("dtw", "hmm")):
                 table["rules"][m, b] = fit_backend(measured.evidence, mode, backend)
-    owners = [each for each in measured.evidence["free"] or [e for sets in measured.evidence.values() for e in sets] if not each.simulated]
+    owners = [
+        each
+        for each in measured.evidence["free"] or [e for sets in measured.evidence.values() for e in sets]
+        if not each.simulated
+    ]
     enrolment_checks.fit_checks(table, measured.enrolments, owners[:1])
     return table

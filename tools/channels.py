@@ -26,8 +26,15 @@ class Harshness:
 class Channels:
     """Convolution is circular: the tail that wraps round sounds like the echo of earlier words."""
 
-    def __init__(self, length: int, noises: list[np.ndarray], rooms: list[np.ndarray], rng: np.random.Generator,
-                 harshness: Harshness, variety: int = 1500) -> None:  # fmt: skip
+    def __init__(
+        self,
+        length: int,
+        noises: list[np.ndarray],
+        rooms: list[np.ndarray],
+        rng: np.random.Generator,
+        harshness: Harshness,
+        variety: int = 1500,
+    ) -> None:
         self.length, self.harshness, self.noises = length, harshness, noises
         self.hz = fft.rfftfreq(length, 1 / RATE).astype(np.float32)
         self.ripples = np.cos(np.pi * np.arange(1, 13, dtype=np.float32)[:, None] * _pitch_scale(length))
@@ -101,7 +108,8 @@ def room_response(length: int, decay_seconds: float, direct_db: float, rng: np.r
     echoes = rng.standard_normal(len(time), np.float32) * (rng.random(len(time)) < 0.01 + (time / 0.04) ** 2)
     echoes[: rng.integers(16, 160)] = 0
     bass, treble = (
-        fft.rfft(echoes * 10 ** (-3 * time / float(seconds)), length) for seconds in (decay_seconds, decay_seconds * rng.uniform(0.4, 1))
+        fft.rfft(echoes * 10 ** (-3 * time / float(seconds)), length)
+        for seconds in (decay_seconds, decay_seconds * rng.uniform(0.4, 1))
     )
     tail = bass + (treble - bass) * _pitch_scale(length)
     return (1 + unit_power(tail) * 10 ** (-direct_db / 20)).astype(np.complex64)

@@ -23,7 +23,9 @@ class Gmm:
 
     def quadratic(self) -> tuple[np.ndarray, np.ndarray]:
         """Log densities as constant + rows @ [x, x^2]."""
-        constant = np.log(self.weights) - 0.5 * (self.means**2 / self.variances + np.log(2 * np.pi * self.variances)).sum(1)
+        constant = np.log(self.weights) - 0.5 * (
+            self.means**2 / self.variances + np.log(2 * np.pi * self.variances)
+        ).sum(1)
         return constant, np.hstack([self.means / self.variances, -0.5 / self.variances])
 
     def log_densities(self, frames: np.ndarray) -> np.ndarray:
@@ -53,7 +55,10 @@ class Gmm:
         rows_q8 = quantise(rows / np.log(2), 8, "<i2")
         # The constant takes up the rows' rounding, as it is felt at the mixture's own frames.
         drift = ((rows / np.log(2) - rows_q8 / 256) * np.hstack([self.means, self.means**2 + self.variances])).sum(1)
-        tables = [quantise(x, bits, "<i2") for x, bits in ((self.means, 8), (self.variances**-0.5, 8), (self.weights**0.5, 15))]
+        tables = [
+            quantise(x, bits, "<i2")
+            for x, bits in ((self.means, 8), (self.variances**-0.5, 8), (self.weights**0.5, 15))
+        ]
         return join(len(self.weights), RELEVANCE, quantise(constant / np.log(2) + drift, 16, "<i4"), rows_q8, *tables)
 
 

@@ -42,7 +42,17 @@ def train(args: Arguments) -> None:
         torch.set_num_threads(args.threads)
     spec = FrontendSpec(**{field.name: getattr(args, field.name) for field in fields(FrontendSpec)})
     checkpoint = args.checkpoint or args.output.with_name(f"{args.output.name}.checkpoint")
-    job = Job(args.corpus, checkpoint, args.calibrate, args.noise, args.rooms, spec, args.steps, args.seed, args.teacher is not None)
+    job = Job(
+        args.corpus,
+        checkpoint,
+        args.calibrate,
+        args.noise,
+        args.rooms,
+        spec,
+        args.steps,
+        args.seed,
+        args.teacher is not None,
+    )
     model, measured = train(job, note)
     card = {"front_end": asdict(spec), "seed": args.seed, "teacher": args.teacher}
     args.output.write_bytes(model.with_sections({"card": json.dumps(card).encode()}).data)
@@ -50,7 +60,9 @@ def train(args: Arguments) -> None:
         checkpoint.unlink()
     print(columns(figures.held_out_rows(measured)))
     if (rarest := rarest_rate(model, "free", "default")) > 0.001:
-        note(f"The trials support false-accept rates only down to {rarest:.2g}, so the default threshold is a strict guess.")
+        note(
+            f"The trials support false-accept rates only down to {rarest:.2g}, so the default threshold is a strict guess."
+        )
     note(f"Wrote {args.output}")
 
 
@@ -73,7 +85,13 @@ def inspect(args: Arguments) -> None:
     rows = [
         (key.replace("_", " "), item)
         for key, value in found.items()
-        for item in (value if isinstance(value, list) else [f"{k}: {v}" for k, v in value.items()] if isinstance(value, dict) else [value])
+        for item in (
+            value
+            if isinstance(value, list)
+            else [f"{k}: {v}" for k, v in value.items()]
+            if isinstance(value, dict)
+            else [value]
+        )
     ]
     output(args, found, columns(rows))
 
@@ -92,7 +110,9 @@ def phone(args: Arguments) -> None:
     from .phone import build_app
 
     size = build_app(args.out, Model.load(args.model))
-    note(f"Wrote {args.out} ({size / 1e6:.2f} MB). To try it here: python -m http.server --bind 127.0.0.1 --directory {args.out}")
+    note(
+        f"Wrote {args.out} ({size / 1e6:.2f} MB). To try it here: python -m http.server --bind 127.0.0.1 --directory {args.out}"
+    )
 
 
 def lab(args: Arguments) -> None:
@@ -106,30 +126,54 @@ def lab(args: Arguments) -> None:
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="edge-spkr-tools", description="The offline toolchain of edge-spkr.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    added = {handler: add_command(commands, handler.__name__, handler, store=False) for handler in (train, export, inspect, bench, phone, lab)}
+    added = {
+        handler: add_command(commands, handler.__name__, handler, store=False)
+        for handler in (train, export, inspect, bench, phone, lab)
+    }
 
     add = added[train].add_argument
-    add("corpus", metavar="CORPUS", type=Path, help="a folder for each speaker, a LibriSpeech tree, or a manifest (file, speaker, text)")
+    add(
+        "corpus",
+        metavar="CORPUS",
+        type=Path,
+        help="a folder for each speaker, a LibriSpeech tree, or a manifest (file, speaker, text)",
+    )
     add("-o", "--output", metavar="FILE", type=Path, default=Path("model.spkr"))
-    add("--calibrate", metavar="FOLDER", type=Path, nargs="+", default=[], help="trial folders of other speakers (default: hold some out)")
+    add(
+        "--calibrate",
+        metavar="FOLDER",
+        type=Path,
+        nargs="+",
+        default=[],
+        help="trial folders of other speakers (default: hold some out)",
+    )
     add("--noise", metavar="DIR", type=Path, help="noises to mix in (default: CORPUS/noise, if beside CORPUS/speech)")
     add("--rooms", metavar="DIR", type=Path, help="measured room responses (default: CORPUS/rooms, likewise)")
     add("--steps", type=int, help="training steps of the embedder (default: 45 passes over the speech)")
     add("--teacher", choices=["resemblyzer"], help="also learn from this model's embeddings")
-    add("--checkpoint", metavar="FILE", type=Path, help="where to keep the training state (default: beside the output, until done)")
+    add(
+        "--checkpoint",
+        metavar="FILE",
+        type=Path,
+        help="where to keep the training state (default: beside the output, until done)",
+    )
     add("--seed", type=int, default=0)
     add("--threads", type=int, help="results repeat exactly for the same number")
     for option, choices in (("features", WARPS), ("shape", SHAPES), ("compression", EXPONENTS), ("window", WINDOWS)):
         add(f"--{option}", choices=list(choices), default=getattr(FrontendSpec, option))
     add("--filters", type=int, default=FrontendSpec.filters)
-    add("--coefficients", type=int, default=FrontendSpec.coefficients, help="static cepstra; deltas fill the rest of 48")
+    add(
+        "--coefficients", type=int, default=FrontendSpec.coefficients, help="static cepstra; deltas fill the rest of 48"
+    )
 
     add = added[export].add_argument
     add("paths", metavar="[MODEL] OUT", type=Path, nargs="*", help="the model defaults to the built-in one")
     add("-o", "--output", type=Path, help="OUT, as an option")
     add("--symbol", default="spkr_model_data", help="the C array's name")
     added[inspect].add_argument("model", metavar="MODEL", type=Path, nargs="?", help="default: the built-in one")
-    added[bench].add_argument("audio", metavar="FILE", type=Path, nargs="?", help="3 s of speech or more (default: a synthetic clip)")
+    added[bench].add_argument(
+        "audio", metavar="FILE", type=Path, nargs="?", help="3 s of speech or more (default: a synthetic clip)"
+    )
     added[bench].add_argument("--only", nargs="+", choices=["frontend", "peers", "network", "identify", "stages"])
     added[phone].add_argument("out", metavar="OUT", type=Path)
     for handler in (export, phone):
@@ -142,8 +186,20 @@ def build_parser() -> argparse.ArgumentParser:
     add("--list", action="store_true", help="name everything on offer")
     add("--train", metavar="FOLDER", type=Path, help="in place of the grid's training folder")
     add("--trials", metavar="FOLDER", type=Path, nargs="+", help="in place of the grid's trial folders")
-    add("--data", metavar="DIR", type=Path, help="where the grid's relative folders are (default: beside the grid; for a preset, here)")
-    add("-o", "--out", metavar="DIR", type=Path, default=Path("lab-results"), help="for the table, the report and the cache")
+    add(
+        "--data",
+        metavar="DIR",
+        type=Path,
+        help="where the grid's relative folders are (default: beside the grid; for a preset, here)",
+    )
+    add(
+        "-o",
+        "--out",
+        metavar="DIR",
+        type=Path,
+        default=Path("lab-results"),
+        help="for the table, the report and the cache",
+    )
     return parser
 
 

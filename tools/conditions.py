@@ -40,9 +40,13 @@ class Condition:
         rng = np.random.default_rng(zlib.crc32(f"{self.name} {file}".encode()))
         noise = noises[rng.integers(len(noises))] if noises and self.snr_db else rng.standard_normal(len(samples))
         noise = np.resize(noise[rng.integers(max(len(noise) - len(samples), 1)) :][: len(samples)], len(samples))
-        samples = samples + noise * (0.03 / (noise.std() + 1e-9) * 10 ** (-(self.snr_db or (55, 55))[not enrolling] / 20))
+        samples = samples + noise * (
+            0.03 / (noise.std() + 1e-9) * 10 ** (-(self.snr_db or (55, 55))[not enrolling] / 20)
+        )
         if self.narrowband:
-            return Audio(to_pcm(fft.irfft(fft.rfft(samples, size)[: size // 4], size // 2)[: len(samples) // 2] / 2), RATE // 2)
+            return Audio(
+                to_pcm(fft.irfft(fft.rfft(samples, size)[: size // 4], size // 2)[: len(samples) // 2] / 2), RATE // 2
+            )
         return Audio(to_pcm(samples), RATE)
 
 

@@ -59,10 +59,16 @@ def fit_checks(table: np.ndarray, folders: Sequence[tuple[str, list[Honest]]], f
     slope = max(np.arange(0, 0.5, 0.01), key=lambda slope: base_for(slope) - slope * 0.5)
     table["same_voice_base_q12"], table["same_voice_slope_q12"] = base_for(slope) * 4096, slope * 4096
     other_day = [
-        (each.column("cosine") + slope * (each.column("shortness") + each.column("enrolled_shortness")))[each.judged & (each.kinds == "owner")]
+        (each.column("cosine") + slope * (each.column("shortness") + each.column("enrolled_shortness")))[
+            each.judged & (each.kinds == "owner")
+        ]
         for each in free_trials
     ]
     table["other_day_allowance_q12"] = max(base_for(slope) - np.quantile(np.concatenate(other_day), 0.05), 0) * 4096
     for mode, field in (("phrase", "same_phrase_fit_q12"), ("challenge", "same_digit_fit_q12")):
-        fits = [[each.word_fit for each in enrolments] for its_mode, enrolments in folders if its_mode == mode and enrolments]
+        fits = [
+            [each.word_fit for each in enrolments]
+            for its_mode, enrolments in folders
+            if its_mode == mode and enrolments
+        ]
         table[field] = (min((np.quantile(each, REFUSED_SHARE) for each in fits), default=0) - FIT_SPARE) * 4096

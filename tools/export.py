@@ -38,7 +38,10 @@ def describe(model: Model) -> dict[str, Any]:
     def count(tag: str) -> int:
         return int(np.frombuffer(model.sections[tag], "<i4", 1)[0])
 
-    found: dict[str, Any] = {"bytes": len(model.data), "sections": {tag: len(content) for tag, content in model.sections.items()}}
+    found: dict[str, Any] = {
+        "bytes": len(model.data),
+        "sections": {tag: len(content) for tag, content in model.sections.items()},
+    }
     found |= json.loads(bytes(model.sections.get("card", b"{}")))
     found |= {"filters": count("BANK"), "static_cepstra": count("CEPS")}
     if "NETW" not in model.sections:

@@ -25,19 +25,34 @@ def held_out(evidence: dict[str, list[Evidence]], mode: str, backend: str = "def
                 continue
             rule = fit_backend(fitted_on, mode, backend)
             for tested in (each.among(testing) for each in evidence[mode]):
-                judged[tested.name].append((tested.kinds, tested.values @ rule["voice_weights_q12"], accepted(tested, rule)))
+                judged[tested.name].append(
+                    (tested.kinds, tested.values @ rule["voice_weights_q12"], accepted(tested, rule))
+                )
         for name, parts in judged.items():
             kinds, scores, accepts = map(np.concatenate, zip(*parts, strict=True)) if parts else [np.zeros(0)] * 3
             owners, strangers, wrong = (kinds == kind for kind in ("owner", "stranger", "wrong-phrase"))
             if owners.any() and strangers.any():
                 wrong_rate = accepts[wrong].mean() if wrong.any() else np.nan
-                rates[name].append([eer(scores[owners], scores[strangers]), accepts[strangers].mean(), 1 - accepts[owners].mean(), wrong_rate])
-    return {name: [None if np.isnan(mean) else float(mean) for mean in np.mean(rows, 0)] for name, rows in rates.items() if rows}
+                rates[name].append(
+                    [
+                        eer(scores[owners], scores[strangers]),
+                        accepts[strangers].mean(),
+                        1 - accepts[owners].mean(),
+                        wrong_rate,
+                    ]
+                )
+    return {
+        name: [None if np.isnan(mean) else float(mean) for mean in np.mean(rows, 0)]
+        for name, rows in rates.items()
+        if rows
+    }
 
 
 def held_out_rows(measured: Measurements, backend: str = "default") -> list[list[str]]:
     rows = [HEADER]
     for mode, sets in measured.evidence.items():
         for name, rates in held_out(measured.evidence, mode, backend).items() if sets else ():
-            rows.append([name, mode, *(percent(rate, digits) for rate, digits in zip(rates, (2, 3, 1, 2), strict=True))])
+            rows.append(
+                [name, mode, *(percent(rate, digits) for rate, digits in zip(rates, (2, 3, 1, 2), strict=True))]
+            )
     return rows

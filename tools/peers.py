@@ -17,7 +17,9 @@ def import_resemblyzer() -> Any:
             import resemblyzer
     except ImportError:
         # Its own list of dependencies names a webrtcvad that no longer installs.
-        raise UsageError("this needs Resemblyzer: pip install librosa webrtcvad-wheels && pip install --no-deps resemblyzer") from None
+        raise UsageError(
+            "this needs Resemblyzer: pip install librosa webrtcvad-wheels && pip install --no-deps resemblyzer"
+        ) from None
     return resemblyzer
 
 

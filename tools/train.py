@@ -60,7 +60,9 @@ def _hold_out(clips: list[Clip], seed: int) -> tuple[list[Clip], TrialSet]:
     count = int(np.clip(len(sizes) * HELD_OUT_SHARE, 2, MOST_SPEAKERS // 2))
     ample = sorted(sizes, key=lambda speaker: (-sizes[speaker], speaker))[: 2 * count]
     held = set(np.random.default_rng(seed).choice(ample, count, replace=False))
-    trials = lay_out("the held-out speakers", [clip for clip in clips if clip.speaker in held], plain_frontend(), "free")
+    trials = lay_out(
+        "the held-out speakers", [clip for clip in clips if clip.speaker in held], plain_frontend(), "free"
+    )
     return [clip for clip in clips if clip.speaker not in held], trials
 
 

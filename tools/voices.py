@@ -36,9 +36,13 @@ def plain_frontend() -> Model:
     return Model(container.pack(frontend_sections(FrontendSpec())))
 
 
-def read_float(path: Path) -> np.ndarray:
+def read_pcm(path: Path) -> np.ndarray:
     sound = audio.load(path, plain_frontend())
-    return resample(plain_frontend(), sound.samples, sound.sample_rate).astype(np.float32) / 2**31
+    return resample(plain_frontend(), sound.samples, sound.sample_rate)
+
+
+def read_float(path: Path) -> np.ndarray:
+    return read_pcm(path).astype(np.float32) / 2**31
 
 
 def to_pcm(samples: np.ndarray) -> np.ndarray:

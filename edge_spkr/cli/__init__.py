@@ -11,7 +11,9 @@ from .common import run_command
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="edge-spkr", description="Speaker verification on the device.", epilog="Exit status: 0 accept or success, 1 reject, 2 error, 3 retry."
+        prog="edge-spkr",
+        description="Speaker verification on the device.",
+        epilog="Exit status: 0 accept or success, 1 reject, 2 error, 3 retry.",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for group in (people, attempts, measure, door):

@@ -21,8 +21,12 @@ def add_commands(commands: Any) -> None:
         if handler is verify:
             parser.add_argument("name", metavar="NAME")
         if handler is not listen:
-            parser.add_argument("file", metavar="FILE", nargs="?", help='"-" is standard input (default: the microphone)')
-            parser.add_argument("--prompt", metavar="DIGITS", help="the five digits that were asked for; the microphone makes its own")
+            parser.add_argument(
+                "file", metavar="FILE", nargs="?", help='"-" is standard input (default: the microphone)'
+            )
+            parser.add_argument(
+                "--prompt", metavar="DIGITS", help="the five digits that were asked for; the microphone makes its own"
+            )
         add_scoring_options(parser)
         add_audio_options(parser)
 
@@ -42,7 +46,9 @@ def identify(args: Arguments) -> int:
     """Who is this? "Nobody" is an answer."""
     with open_verifier(args) as verifier:
         if args.file is None:
-            result = _attempt_live(args, verifier, None, any(profile.mode == "challenge" for profile in verifier.profiles()))
+            result = _attempt_live(
+                args, verifier, None, any(profile.mode == "challenge" for profile in verifier.profiles())
+            )
         else:
             result = verifier.identify(args.file, prompt=args.prompt, channel=args.channel)
     _show_speaker(args, result)

@@ -28,9 +28,15 @@ def add_command(commands: Any, name: str, handler: Handler, *, store: bool = Tru
     parser.set_defaults(handler=handler)
     if store:
         shared = parser.add_argument_group("shared options")
-        shared.add_argument("--store", metavar="DIR", type=Path, help="the store's folder (default: in your data directory)")
-        shared.add_argument("--model", metavar="FILE", type=Path, help="the model for a new store (default: the built-in one)")
-        shared.add_argument("--embedder", metavar="FILE", type=Path, help="an outside .tflite or .onnx embedder for a new store")
+        shared.add_argument(
+            "--store", metavar="DIR", type=Path, help="the store's folder (default: in your data directory)"
+        )
+        shared.add_argument(
+            "--model", metavar="FILE", type=Path, help="the model for a new store (default: the built-in one)"
+        )
+        shared.add_argument(
+            "--embedder", metavar="FILE", type=Path, help="an outside .tflite or .onnx embedder for a new store"
+        )
         shared.add_argument("--json", action="store_true", help="print JSON")
     return parser
 
@@ -43,7 +49,9 @@ def add_scoring_options(parser: argparse.ArgumentParser) -> None:
 
 def add_audio_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", help="the microphone's number, or part of its name")
-    parser.add_argument("--channel", type=channel_number, help="left, right, or a number from 0 (default: the one with speech)")
+    parser.add_argument(
+        "--channel", type=channel_number, help="left, right, or a number from 0 (default: the one with speech)"
+    )
 
 
 def channel_number(text: str) -> int:
@@ -86,7 +94,12 @@ def run_command(parser: argparse.ArgumentParser, arguments: Sequence[str] | None
         return ERROR
     except EnrolmentRefused as refusal:
         status, message = RETRY, f"enrolment refused: {refusal}"
-        details: dict[str, object] = {"verdict": "retry", "reason": refusal.reason, "take": refusal.take, "advice": str(refusal)}
+        details: dict[str, object] = {
+            "verdict": "retry",
+            "reason": refusal.reason,
+            "take": refusal.take,
+            "advice": str(refusal),
+        }
     except Exception as error:  # left alone, Python would exit with 1, which means "reject"
         if os.environ.get("EDGE_SPKR_TRACEBACK"):
             raise

@@ -27,11 +27,17 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--set-pin", action="store_true", help="set the admin PIN and exit")
     parser.add_argument("--far", type=float, help="strangers given any name, per attempt (default: 0.001)")
     add_audio_options(parser)
-    add_command(commands, "log", log).add_argument("--last", type=int, default=50, metavar="N", help="how many entries (default: 50)")
+    add_command(commands, "log", log).add_argument(
+        "--last", type=int, default=50, metavar="N", help="how many entries (default: 50)"
+    )
     for name, handler in (("backup", backup), ("restore", restore)):
         parser = add_command(commands, name, handler)
         parser.add_argument("file", metavar="FILE", type=Path)
-        parser.add_argument("--overwrite", action="store_true", help="replace the file" if handler is backup else "replace the people in the store")
+        parser.add_argument(
+            "--overwrite",
+            action="store_true",
+            help="replace the file" if handler is backup else "replace the people in the store",
+        )
 
 
 def lock(args: Arguments) -> None:
@@ -74,8 +80,19 @@ def log(args: Arguments) -> None:
     entries = audit.latest(Store(args.store), min(max(args.last, 0), audit.MOST_ENTRIES))
     rows: list[list[object]] = [["when", "where", "who", "verdict", "score", "threshold", "latency_ms", "reason"]]
     for entry in entries:
-        figures = ["" if figure is None else f"{figure:.2f}" for figure in (entry.score, entry.threshold, entry.latency_ms)]
-        rows.append([f"{datetime.fromtimestamp(entry.at):%Y-%m-%d %H:%M:%S}", entry.gate, entry.name or "-", entry.verdict, *figures, entry.reason])
+        figures = [
+            "" if figure is None else f"{figure:.2f}" for figure in (entry.score, entry.threshold, entry.latency_ms)
+        ]
+        rows.append(
+            [
+                f"{datetime.fromtimestamp(entry.at):%Y-%m-%d %H:%M:%S}",
+                entry.gate,
+                entry.name or "-",
+                entry.verdict,
+                *figures,
+                entry.reason,
+            ]
+        )
     output(args, [asdict(entry) for entry in entries], columns(rows))
 
 

@@ -8,7 +8,17 @@ from typing import Any
 
 from ..errors import UsageError
 from ..model import MODES
-from .common import ERROR, Arguments, add_audio_options, add_command, add_scoring_options, columns, note, open_verifier, output
+from .common import (
+    ERROR,
+    Arguments,
+    add_audio_options,
+    add_command,
+    add_scoring_options,
+    columns,
+    note,
+    open_verifier,
+    output,
+)
 
 
 def add_commands(commands: Any) -> None:
@@ -19,7 +29,9 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--report", metavar="OUT.html", type=Path, help="write a page with plots")
     add_scoring_options(parser)
     parser = add_command(commands, "calibrate", calibrate)
-    parser.add_argument("folder", metavar="FOLDER", type=Path, nargs="?", help="a trial folder, or a folder for each speaker")
+    parser.add_argument(
+        "folder", metavar="FOLDER", type=Path, nargs="?", help="a trial folder, or a folder for each speaker"
+    )
     parser.add_argument("--mode", choices=MODES, help="default: the one that the trials are laid out for")
     parser.add_argument("--undo", action="store_true", help="go back to the calibration before the last")
     parser = add_command(commands, "doctor", doctor)
@@ -43,7 +55,10 @@ def evaluate(args: Arguments) -> None:
         if not path.parent.is_dir():
             raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
     # Only a store that is named lends its model and calibration, so that the same command gives everyone the same figures.
-    with tempfile.TemporaryDirectory() as nowhere, open_verifier(Arguments(**{**vars(args), "store": args.store or nowhere})) as verifier:
+    with (
+        tempfile.TemporaryDirectory() as nowhere,
+        open_verifier(Arguments(**{**vars(args), "store": args.store or nowhere})) as verifier,
+    ):
         run = TrialRun(trials, verifier.scoring(), mode)
         results = run.results()
     for name, refusal in run.refusals.items():
@@ -80,6 +95,12 @@ def doctor(args: Arguments) -> int | None:
     if not 0.5 <= args.seconds <= 60:
         raise UsageError("--seconds must be from 0.5 to 60")
     with open_verifier(args) as verifier:
-        findings = examine(verifier.scoring(), args.device, args.channel, args.seconds, lambda: note(f"Speak normally for {args.seconds:g} s."))
+        findings = examine(
+            verifier.scoring(),
+            args.device,
+            args.channel,
+            args.seconds,
+            lambda: note(f"Speak normally for {args.seconds:g} s."),
+        )
     output(args, asdict(findings), columns(findings.rows()))
     return ERROR if findings.fault else None

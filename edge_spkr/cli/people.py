@@ -21,14 +21,24 @@ def add_commands(commands: Any) -> None:
     add_command(commands, "demo", demo)
     parser = add_command(commands, "enroll", enroll)
     parser.add_argument("name", metavar="NAME")
-    parser.add_argument("files", metavar="FILE", nargs="*", help='takes; "-" is standard input (default: the microphone)')
+    parser.add_argument(
+        "files", metavar="FILE", nargs="*", help='takes; "-" is standard input (default: the microphone)'
+    )
     parser.add_argument("--mode", choices=MODES, help="free speech (the default), a passphrase, or prompted digits")
-    parser.add_argument("--text", action="append", metavar="DIGITS", help="what each challenge file says: repeat it, or write 012,345")
-    parser.add_argument("--takes", type=Path, metavar="LIST", help="a TSV or CSV list of takes, with the columns file and text")
+    parser.add_argument(
+        "--text", action="append", metavar="DIGITS", help="what each challenge file says: repeat it, or write 012,345"
+    )
+    parser.add_argument(
+        "--takes", type=Path, metavar="LIST", help="a TSV or CSV list of takes, with the columns file and text"
+    )
     parser.add_argument("--overwrite", action="store_true", help="replace the profile if the name is taken")
-    parser.add_argument("--add", action="store_true", help="extend the profile with takes from another day, room or microphone")
+    parser.add_argument(
+        "--add", action="store_true", help="extend the profile with takes from another day, room or microphone"
+    )
     for option, choices in (("--backend", BACKENDS), ("--engine", ENGINES)):
-        parser.add_argument(option, choices=choices, default=choices[0], help="makes no difference here: a profile serves them all")
+        parser.add_argument(
+            option, choices=choices, default=choices[0], help="makes no difference here: a profile serves them all"
+        )
     add_audio_options(parser)
     add_command(commands, "list", list_people)
     add_command(commands, "remove", remove).add_argument("name", metavar="NAME")
@@ -50,14 +60,25 @@ def enroll(args: Arguments) -> None:
     with open_verifier(args) as verifier:
         options = {"mode": args.mode, "overwrite": args.overwrite, "add": args.add}
         if files:
-            progress = verifier.enroll(args.name, files, texts=texts, channel=args.channel, on_progress=_show_progress, **options)
+            progress = verifier.enroll(
+                args.name, files, texts=texts, channel=args.channel, on_progress=_show_progress, **options
+            )
         else:
             progress = _enrol_live(args, verifier.enrolment(args.name, **options), verifier.scoring().model)
         profile = verifier.profile(args.name)
     summary = f"{'Extended' if args.add else 'Enrolled'} {profile.name} in {profile.mode} mode, from {progress.speech_seconds:.1f} s of speech."
     if progress.percent < 100 and not args.add:
         summary += " More speech would mean fewer refusals: use enroll --add."
-    output(args, {"name": profile.name, "mode": profile.mode, "speech_seconds": progress.speech_seconds, "percent": progress.percent}, summary)
+    output(
+        args,
+        {
+            "name": profile.name,
+            "mode": profile.mode,
+            "speech_seconds": progress.speech_seconds,
+            "percent": progress.percent,
+        },
+        summary,
+    )
 
 
 def _listed_takes(args: Arguments) -> tuple[list[Any], list[str] | None]:
@@ -67,7 +88,9 @@ def _listed_takes(args: Arguments) -> tuple[list[Any], list[str] | None]:
         rows = read_list(args.takes, ["file", "text"] if args.mode == "challenge" else ["file"])
         if not rows:
             raise UsageError(f"{args.takes} lists no takes")
-        return [listed_file(args.takes.parent, row["file"]) for row in rows], [row["text"] for row in rows] if args.mode == "challenge" else None
+        return [listed_file(args.takes.parent, row["file"]) for row in rows], [
+            row["text"] for row in rows
+        ] if args.mode == "challenge" else None
     if args.files and args.mode == "challenge" and not (args.text or args.add):
         raise UsageError("challenge takes need their digits: use --text, or --takes with a list")
     return args.files, args.text and [text for listed in args.text for text in listed.split(",")]
@@ -91,7 +114,9 @@ def _enrol_live(args: Arguments, enrolment: Enrolment, model: Model) -> Progress
             _show_progress(progress)
             bad_takes = 0 if progress.kept else bad_takes + 1
             if bad_takes == MOST_BAD_TAKES:
-                raise EnrolmentRefused(f"{progress.advice} To check the microphone, run: edge-spkr doctor", progress.reason)
+                raise EnrolmentRefused(
+                    f"{progress.advice} To check the microphone, run: edge-spkr doctor", progress.reason
+                )
     enrolment.finish()
     return enrolment.progress
 
@@ -101,7 +126,10 @@ def list_people(args: Arguments) -> None:
     store = Store(args.store)
     people = store.people()
     if people or args.json:
-        rows = [(person.name, person.mode, f"{datetime.fromtimestamp(person.enrolled_at):%Y-%m-%d %H:%M}") for person in people]
+        rows = [
+            (person.name, person.mode, f"{datetime.fromtimestamp(person.enrolled_at):%Y-%m-%d %H:%M}")
+            for person in people
+        ]
         output(args, [asdict(person) for person in people], columns(rows))
     else:
         note(f"Nobody is enrolled in {store.folder}.")

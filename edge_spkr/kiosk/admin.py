@@ -35,7 +35,9 @@ class Admin:
             raise UsageError(f"the PIN needs at least {SHORTEST_PIN} digits or letters")
         salt = secrets.token_bytes(16)
         with self._store.writing() as db:
-            db.execute("INSERT OR REPLACE INTO settings VALUES ('admin_pin', ?)", (f"{salt.hex()} {_digest(pin, salt).hex()}",))
+            db.execute(
+                "INSERT OR REPLACE INTO settings VALUES ('admin_pin', ?)", (f"{salt.hex()} {_digest(pin, salt).hex()}",)
+            )
             self._lockout.clear()
 
     def sign_in(self, pin: str) -> str:

@@ -49,7 +49,12 @@ class _Cancelled(Exception):
 
 
 class Desk:
-    def __init__(self, verifier: Verifier, open_microphone: Callable[[], AbstractContextManager[BlockSource]], publish: Callable[[Entry], None]) -> None:
+    def __init__(
+        self,
+        verifier: Verifier,
+        open_microphone: Callable[[], AbstractContextManager[BlockSource]],
+        publish: Callable[[Entry], None],
+    ) -> None:
         self.verifier, self._open_microphone, self._publish = verifier, open_microphone, publish
         self._screen, self._ended_at = Screen(), 0.0
         self._busy, self._cancelled = threading.Lock(), threading.Event()
@@ -102,7 +107,11 @@ class Desk:
     def _lockout(self, name: str | None) -> Lockout:
         gate = GATE if name is None else personal_gate(name)
         if gate not in self._lockouts:
-            self._lockouts[gate] = Lockout(self.verifier.store, gate, LONGEST_SHARED_DELAY) if name is None else Lockout(self.verifier.store, gate)
+            self._lockouts[gate] = (
+                Lockout(self.verifier.store, gate, LONGEST_SHARED_DELAY)
+                if name is None
+                else Lockout(self.verifier.store, gate)
+            )
         return self._lockouts[gate]
 
     def _check_in(self, ears: Ears, claimed: str | None) -> Screen:
@@ -143,7 +152,9 @@ class Desk:
             return Screen("accept", f"Hello, {result.name}", "You are checked in.")
         if result.verdict == "retry":
             return Screen("retry", "Try again", result.advice)
-        return Screen("reject", "You were not recognised", "Try again closer to the microphone, or ask a member of staff.")
+        return Screen(
+            "reject", "You were not recognised", "Try again closer to the microphone, or ask a member of staff."
+        )
 
     def enrol(self, name: str, mode: str, consent: str) -> Screen:
         agreed = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC: {consent}"
@@ -157,7 +168,14 @@ class Desk:
         advice, bad_takes, takes = "", 0, []
         while enrolment.progress.percent < 100:
             request, digit = next_request(enrolment)
-            self._screen = Screen("listening", "Say this digit" if digit else request, advice, digit or "", enrolment.progress.percent, busy=True)
+            self._screen = Screen(
+                "listening",
+                "Say this digit" if digit else request,
+                advice,
+                digit or "",
+                enrolment.progress.percent,
+                busy=True,
+            )
             progress = add_take(enrolment, ears.wait_for_speech(WAIT_SECONDS), digit, takes)
             advice, bad_takes = progress.advice, 0 if progress.kept else bad_takes + 1
             if bad_takes == MOST_BAD_TAKES:

@@ -51,7 +51,9 @@ def create_app(desk: Desk, host: str) -> Flask:
 
     @app.before_request
     def guard() -> None:
-        if request.path.startswith("/api/") and ("X-Kiosk" not in request.headers or request.origin not in (None, request.host_url.rstrip("/"))):
+        if request.path.startswith("/api/") and (
+            "X-Kiosk" not in request.headers or request.origin not in (None, request.host_url.rstrip("/"))
+        ):
             abort(403)
         if request.path.startswith("/api/admin/"):
             admin.check(request.headers.get("Authorization", "").removeprefix("Bearer "))
@@ -61,7 +63,9 @@ def create_app(desk: Desk, host: str) -> Flask:
         response.headers.update(HEADERS)
         return response
 
-    app.register_error_handler(EdgeSpkrError, lambda error: ({"error": str(error)}, 401 if isinstance(error, NotSignedIn) else 400))
+    app.register_error_handler(
+        EdgeSpkrError, lambda error: ({"error": str(error)}, 401 if isinstance(error, NotSignedIn) else 400)
+    )
     app.register_error_handler(HTTPException, lambda error: ({"error": error.name}, error.code))
     for path, page in (("/", "visitor.html"), ("/admin", "admin.html")):
         app.add_url_rule(path, page, lambda page=page: app.send_static_file(page))  # type: ignore[misc]

@@ -57,7 +57,9 @@ def capture(sounddevice: Any, device: str | int | None, channel: int | None) -> 
     channels = max(min(info["max_input_channels"], 2), (channel or 0) + 1)
     sender = Sender()
     options = {"blocksize": int(rate * BLOCK_SECONDS), "callback": sender, "finished_callback": lambda: os._exit(1)}
-    stream = sounddevice.RawInputStream(rate, device=device, channels=channels, dtype="int32", latency="high", **options)
+    stream = sounddevice.RawInputStream(
+        rate, device=device, channels=channels, dtype="int32", latency="high", **options
+    )
     stream.start()
     say(name=info["name"], sample_rate=rate, channels=channels)
     os.set_blocking(1, False)

@@ -37,7 +37,12 @@ class Findings:
             rows += [("Listened to", self.microphone), ("Overflows", str(self.losses))]
         for number, levels in enumerate(self.channels):
             measured = f"level {levels.loudest_db:.0f} dBFS, noise {levels.background_db:.0f} dBFS, DC offset {levels.dc_offset:.1%}"
-            rows.append((f"Channel {number}", f"{measured}, clipped {levels.clipped_fraction:.2%}: {'; '.join(levels.problems()) or 'good'}"))
+            rows.append(
+                (
+                    f"Channel {number}",
+                    f"{measured}, clipped {levels.clipped_fraction:.2%}: {'; '.join(levels.problems()) or 'good'}",
+                )
+            )
         return [*rows, ("Fault", self.fault)] if self.fault else rows
 
 
@@ -54,15 +59,21 @@ def _speed(scoring: Scoring) -> tuple[float, float]:
     return latency_ms, cpu_percent
 
 
-def examine(scoring: Scoring, device: str | None, channel: int | None, seconds: float, ask_to_speak: Callable[[], None]) -> Findings:
+def examine(
+    scoring: Scoring, device: str | None, channel: int | None, seconds: float, ask_to_speak: Callable[[], None]
+) -> Findings:
     findings = Findings(kernel_sets()[0], *_speed(scoring))
     try:
         for each in input_devices():
-            findings.devices.append(f"{each['index']}: {each['name']} ({each['max_input_channels']} channels, {each['default_samplerate']:.0f} Hz)")
+            findings.devices.append(
+                f"{each['index']}: {each['name']} ({each['max_input_channels']} channels, {each['default_samplerate']:.0f} Hz)"
+            )
         with Microphone(device, channel) as microphone:
             first = microphone.read()
             ask_to_speak()
-            samples = np.concatenate([microphone.read().samples for _ in range(round(seconds * first.sample_rate / len(first.samples)))])
+            samples = np.concatenate(
+                [microphone.read().samples for _ in range(round(seconds * first.sample_rate / len(first.samples)))]
+            )
         findings.microphone, findings.losses = f"{microphone.name} at {first.sample_rate} Hz", microphone.losses
         findings.channels = [Levels.of(each, first.sample_rate) for each in samples.T]
         if all(levels.dead for levels in findings.channels):

@@ -25,7 +25,9 @@ def next_request(enrolment: Enrolment) -> tuple[str, str | None]:
     return "Keep talking" if progress.percent else "Talk about anything, or read aloud", None
 
 
-def add_take(enrolment: Enrolment, utterance: Utterance | None, text: str | None, kept: list[Audio] | None = None) -> Progress:
+def add_take(
+    enrolment: Enrolment, utterance: Utterance | None, text: str | None, kept: list[Audio] | None = None
+) -> Progress:
     """A good take is also appended to `kept`."""
     if utterance is None:
         return replace(enrolment.progress, reason="no_speech")

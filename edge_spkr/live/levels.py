@@ -28,7 +28,9 @@ class Levels:
         pieces = [level_db(piece) for piece in np.array_split(samples, max(len(samples) * 20 // sample_rate, 1))]
         background, loudest = np.percentile(pieces, [10, 95]).round(1).tolist()
         clipped = float(np.mean(np.abs(samples / 2**31) > 0.985))
-        return cls(loudest, background, round(float(samples.mean() / 2**31), 4), clipped, bool(samples.min() == samples.max()))
+        return cls(
+            loudest, background, round(float(samples.mean() / 2**31), 4), clipped, bool(samples.min() == samples.max())
+        )
 
     def problems(self) -> list[str]:
         if self.dead:

@@ -41,7 +41,9 @@ class BlockSource(Protocol):
 class _CaptureProcess:
     def __init__(self, **request: object) -> None:
         command = [sys.executable, "-P", capture.__file__, json.dumps(request)]
-        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True)
+        self._process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True
+        )
         assert self._process.stdout
         self._pipe, self._received = self._process.stdout.fileno(), b""
         try:
@@ -133,7 +135,9 @@ class Microphone:
         samples = np.frombuffer(data, np.int32).reshape(-1, channels)
         if self._channel is not None:
             samples = samples[:, self._channel : self._channel + 1]
-        self._constant_seconds = self._constant_seconds + len(samples) / rate if samples[1:].tobytes() == samples[:-1].tobytes() else 0.0
+        self._constant_seconds = (
+            self._constant_seconds + len(samples) / rate if samples[1:].tobytes() == samples[:-1].tobytes() else 0.0
+        )
         if self._constant_seconds > DEAD_SECONDS:
             raise MicrophoneError("the microphone gives only silence: it is muted, unplugged or wired wrongly")
         return Block(samples, rate, captured_at, lost)

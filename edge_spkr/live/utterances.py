@@ -53,7 +53,9 @@ class Ears:
         self._source.discard()
         self._frontends = []  # they still hold the last frames
 
-    def wait_for_speech(self, seconds: float = float("inf"), interrupted: Callable[[], bool] | None = None) -> Utterance | None:
+    def wait_for_speech(
+        self, seconds: float = float("inf"), interrupted: Callable[[], bool] | None = None
+    ) -> Utterance | None:
         recent: deque[_Heard] = deque()
         while seconds > 0 and not (interrupted and interrupted()):
             heard = self.hear()
@@ -92,7 +94,9 @@ class Utterance:
             self._seconds += heard.seconds
             self._captured_at = heard.block.captured_at
             vowels = np.flatnonzero(heard.frames[self._channel]["voiced"][::-1])
-            self._since_vowel = _LOOKAHEAD_SECONDS + vowels[0] / 100 if len(vowels) else self._since_vowel + heard.seconds
+            self._since_vowel = (
+                _LOOKAHEAD_SECONDS + vowels[0] / 100 if len(vowels) else self._since_vowel + heard.seconds
+            )
             yield heard.block.samples[:, self._channel]
 
     def skip(self) -> None:

@@ -71,7 +71,9 @@ class Command:
 
     def unlock(self, name: str) -> None:
         environment = {**os.environ, "EDGE_SPKR_NAME": name}
-        self._unlocking = subprocess.Popen(self._config.unlock, stdin=subprocess.DEVNULL, env=environment, start_new_session=True)
+        self._unlocking = subprocess.Popen(
+            self._config.unlock, stdin=subprocess.DEVNULL, env=environment, start_new_session=True
+        )
 
     def lock(self) -> None:
         if self._unlocking:

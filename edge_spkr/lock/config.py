@@ -99,7 +99,9 @@ class LockConfig:
         if self.button and self.relay and self.button.pin == self.relay.pin:
             raise UsageError("button.pin and relay.pin are the same pin")
         if self.mode == "free" and self.starts_on_speech and (self.relay or self.command):
-            raise UsageError('mode = "free" with start = "speech" would unlock whenever an owner talks nearby; use a button')
+            raise UsageError(
+                'mode = "free" with start = "speech" would unlock whenever an owner talks nearby; use a button'
+            )
 
     @property
     def starts_on_speech(self) -> bool:

@@ -37,9 +37,19 @@ class Doorstep(Protocol):
 
 
 class Controller:
-    def __init__(self, config: LockConfig, verifier: Verifier, source: BlockSource, door: Door, doorstep: Doorstep, *,
-                 publish: Callable[[Entry], None] = lambda entry: None, alive: Callable[[], None] = lambda: None,
-                 clock: Callable[[], float] = time.monotonic, sleep: Callable[[float], None] = time.sleep) -> None:  # fmt: skip
+    def __init__(
+        self,
+        config: LockConfig,
+        verifier: Verifier,
+        source: BlockSource,
+        door: Door,
+        doorstep: Doorstep,
+        *,
+        publish: Callable[[Entry], None] = lambda entry: None,
+        alive: Callable[[], None] = lambda: None,
+        clock: Callable[[], float] = time.monotonic,
+        sleep: Callable[[float], None] = time.sleep,
+    ) -> None:
         self._config, self._verifier, self._door, self._doorstep = config, verifier, door, doorstep
         self._publish, self._alive, self._sleep = publish, alive, sleep
         self._ears = Ears(source, verifier.scoring().model, self._heard_block)
@@ -74,7 +84,11 @@ class Controller:
 
     def _wait_and_attempt(self) -> None:
         on_speech = self._config.starts_on_speech
-        utterance = self._ears.wait_for_speech(10, self.pressed.is_set) if on_speech else self._ears.idle(10, self.pressed.is_set)
+        utterance = (
+            self._ears.wait_for_speech(10, self.pressed.is_set)
+            if on_speech
+            else self._ears.idle(10, self.pressed.is_set)
+        )
         by_button, delay = self.pressed.is_set(), self.lockout.seconds_left()
         if not (by_button or utterance):
             return
@@ -83,7 +97,9 @@ class Controller:
                 self._tell(f"Too many failed attempts. Wait {math.ceil(delay)} seconds.")
             self._told_to_wait = True
         elif not self._verifier.candidates(has_prompt=True, mode=self._config.mode):
-            raise EdgeSpkrError(f"nobody is enrolled in {self._config.mode} mode; run: edge-spkr enroll NAME --mode {self._config.mode}")
+            raise EdgeSpkrError(
+                f"nobody is enrolled in {self._config.mode} mode; run: edge-spkr enroll NAME --mode {self._config.mode}"
+            )
         else:
             self._told_to_wait = False
             self._attempt(None if by_button else utterance)
@@ -132,7 +148,10 @@ class Controller:
         if delay := self.lockout.seconds_left():
             self._record(Entry.note(GATE, "locked_out", f"{math.ceil(delay)} s"))
         # Not which check failed: that would help a guesser.
-        self._tell(f"Welcome, {result.name}." if result else result.advice if result.verdict == "retry" else "Not recognised.", aloud=not result)
+        self._tell(
+            f"Welcome, {result.name}." if result else result.advice if result.verdict == "retry" else "Not recognised.",
+            aloud=not result,
+        )
 
     def _tell(self, text: str, aloud: bool = True) -> None:
         echo_seconds = self._doorstep.tell(text, aloud)

@@ -35,7 +35,9 @@ class Publisher:
         client.will_set(f"{self._topic}/status", "offline", retain=True)
         client.reconnect_delay_set(1, 30)
         client.on_connect = self._announce
-        client.on_connect_fail = lambda *_: log.warning("MQTT: cannot reach %s, or its certificate is not trusted", config.host)
+        client.on_connect_fail = lambda *_: log.warning(
+            "MQTT: cannot reach %s, or its certificate is not trusted", config.host
+        )
         client.connect_async(config.host, config.port or (8883 if config.tls else 1883))
         client.loop_start()
 
@@ -47,11 +49,22 @@ class Publisher:
         device = {"identifiers": [node], "name": f"edge-spkr {self._config.device_id}"}
         entities: dict[str, dict[str, object]] = {
             "event": {"name": "Attempt", "state_topic": f"{self._topic}/event", "event_types": VERDICTS},
-            "sensor": {"name": "Last speaker", "state_topic": f"{self._topic}/speaker", "value_template": "{{ value_json.name }}"},
+            "sensor": {
+                "name": "Last speaker",
+                "state_topic": f"{self._topic}/speaker",
+                "value_template": "{{ value_json.name }}",
+            },
         }
         for component, entity in entities.items():
-            described = {**entity, "unique_id": f"{node}_{component}", "device": device, "availability_topic": f"{self._topic}/status"}
-            client.publish(f"{self._config.discovery_prefix}/{component}/{node}/config", json.dumps(described), retain=True)
+            described = {
+                **entity,
+                "unique_id": f"{node}_{component}",
+                "device": device,
+                "availability_topic": f"{self._topic}/status",
+            }
+            client.publish(
+                f"{self._config.discovery_prefix}/{component}/{node}/config", json.dumps(described), retain=True
+            )
         client.publish(f"{self._topic}/status", "online", retain=True)
 
     def publish(self, entry: Entry) -> None:

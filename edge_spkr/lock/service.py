@@ -28,7 +28,9 @@ log = logging.getLogger(__name__)
 class ScreenAndVoice:
     def __init__(self, config: PromptConfig) -> None:
         if config.speak and not shutil.which("espeak-ng"):
-            raise UsageError("prompt.speak needs espeak-ng: sudo apt install espeak-ng, or set speak = false under [prompt]")
+            raise UsageError(
+                "prompt.speak needs espeak-ng: sudo apt install espeak-ng, or set speak = false under [prompt]"
+            )
         self._config = config
 
     def tell(self, text: str, aloud: bool = True) -> float:
@@ -95,7 +97,9 @@ def run(config: LockConfig, dry_run: bool) -> None:
             publisher = Publisher(config.mqtt)
             stack.callback(publisher.close)
             options["publish"] = publisher.publish
-        controller = Controller(config, verifier, microphone, door, ScreenAndVoice(config.prompt), alive=watchdog.alive, **options)  # type: ignore[arg-type]
+        controller = Controller(
+            config, verifier, microphone, door, ScreenAndVoice(config.prompt), alive=watchdog.alive, **options
+        )  # type: ignore[arg-type]
         if config.button and dry_run:
             print("Press Enter in place of the button.", flush=True)
             threading.Thread(target=_press_on_enter, args=[controller.pressed], daemon=True).start()
@@ -105,6 +109,8 @@ def run(config: LockConfig, dry_run: bool) -> None:
                 button.when_pressed = controller.pressed.set
         stack.callback(door.shut)  # added last, so that it is done first
         watchdog.notify("READY=1")
-        log.info("locked, and waiting for %s in %s mode", "speech" if config.starts_on_speech else "the button", config.mode)
+        log.info(
+            "locked, and waiting for %s in %s mode", "speech" if config.starts_on_speech else "the button", config.mode
+        )
         while True:
             controller.step()

@@ -16,7 +16,11 @@ for clip in CLIPS.glob("*.opus"):
     load(clip, model).samples.tofile(out / clip.stem)
 owner_saying("40917", model).tofile(out / "owner-prompt")
 phrases = [CLIPS / f"owner-phrase-{n}.opus" for n in (1, 2, 3)]
-for mode, takes in {"free": dict.fromkeys(OWNER_TAKES), "phrase": dict.fromkeys(phrases), "challenge": DIGIT_TAKES}.items():
+for mode, takes in {
+    "free": dict.fromkeys(OWNER_TAKES),
+    "phrase": dict.fromkeys(phrases),
+    "challenge": DIGIT_TAKES,
+}.items():
     enrolment = Enrolment(Scoring(model), "owner", mode)
     for file, text in takes.items():
         enrolment.require(file, text)

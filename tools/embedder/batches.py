@@ -52,8 +52,15 @@ class Batch:
 
 
 class Batches:
-    def __init__(self, voices: list[Voice], model: Model, spec: FrontendSpec, channels: Channels, speeds: tuple[float, ...],
-                 pitch_spread: float) -> None:  # fmt: skip
+    def __init__(
+        self,
+        voices: list[Voice],
+        model: Model,
+        spec: FrontendSpec,
+        channels: Channels,
+        speeds: tuple[float, ...],
+        pitch_spread: float,
+    ) -> None:
         self.voices, self.model, self.channels, self.speeds = voices, model, channels, speeds
         self.spec, self.pitch_spread = spec, pitch_spread
         self.clip_ends = [np.cumsum([len(clip) for clip in voice.clips]) for voice in voices]
@@ -98,14 +105,18 @@ class Batches:
             heard = analyse(self.model, to_pcm(self.channels.record(spectrum, rng)))["network_input"]
             # A thump, or a louder word before the crop, sets the front end's level too high.
             too_quiet = rng.exponential(10) if rng.random() < 0.4 else 0
-            heard = np.clip(np.round(heard @ _formant_shift(self.spec, -pitch_steps) - min(too_quiet, 36)), 0, 127).astype(np.int8)
+            heard = np.clip(
+                np.round(heard @ _formant_shift(self.spec, -pitch_steps) - min(too_quiet, 36)), 0, 127
+            ).astype(np.int8)
             if rng.random() < 0.15:  # the core puts silence before and after every stream
                 heard[:_EDGE_FRAMES] = 0
             if rng.random() < 0.15:
                 heard[-_EDGE_FRAMES:] = 0
             inputs.append(heard)
             classes.append(speaker * len(self.speeds) + variant)
-            word_states.append(states[np.minimum((np.arange(len(heard)) + 1) * len(samples) // length, len(states) - 1)])
+            word_states.append(
+                states[np.minimum((np.arange(len(heard)) + 1) * len(samples) // length, len(states) - 1)]
+            )
             if len(clean_cepstra) < size // 4:
                 clean_cepstra.append(self._clean_cepstra(fft.irfft(spectrum, length), pitch_steps))
         return Batch(np.stack(inputs), np.array(classes), np.stack(clean_cepstra), np.stack(word_states))

@@ -66,7 +66,9 @@ class Block(nn.Module):
         if not layer.bins:  # as one bin of many channels, which trains several times faster
             x = by_time(x).unsqueeze(1).permute(0, 3, 1, 2)
         kernel = self.weight.view(layer.channels, layer.times, layer.bins or 1, -1).permute(0, 3, 2, 1)
-        x = functional.conv2d(x, kernel, None, (layer.bin_stride, layer.time_stride), (self.padding, 0), (1, layer.dilation))
+        x = functional.conv2d(
+            x, kernel, None, (layer.bin_stride, layer.time_stride), (self.padding, 0), (1, layer.dilation)
+        )
         return functional.relu(self.norm(x), inplace=True)
 
 

@@ -38,8 +38,14 @@ def measure_ranges(embedder: Embedder, inputs: np.ndarray) -> Ranges:
     return Ranges([np.maximum(peak, np.median(peak) / 8 + 1e-6) for peak in peaks], means, word_peak)
 
 
-def _quantise_layer(shape: LayerShape, weights: np.ndarray, bias: np.ndarray, in_steps: np.ndarray, in_means: np.ndarray,
-                    out_steps: np.ndarray) -> QuantisedLayer:  # fmt: skip
+def _quantise_layer(
+    shape: LayerShape,
+    weights: np.ndarray,
+    bias: np.ndarray,
+    in_steps: np.ndarray,
+    in_means: np.ndarray,
+    out_steps: np.ndarray,
+) -> QuantisedLayer:
     repeats = weights.shape[1] // len(in_steps)
     scaled = weights * np.tile(in_steps, repeats) / out_steps[:, None]
     wanted = np.maximum(np.abs(scaled).max(1) / 127, np.abs(scaled).sum(1) * 127 / MOST_SUM)
@@ -51,15 +57,23 @@ def _quantise_layer(shape: LayerShape, weights: np.ndarray, bias: np.ndarray, in
     # Rounding shifts the mean output, as inputs are never negative; the bias takes that back.
     drift = (scaled / step[:, None] - rounded) @ np.tile(in_means / in_steps, repeats)
     whole_bias = np.round(bias / out_steps / step + drift)
-    return QuantisedLayer(shape, rounded.astype(np.int8), *(x.astype(np.int64) for x in (whole_bias, multiplier, shift)))
+    return QuantisedLayer(
+        shape, rounded.astype(np.int8), *(x.astype(np.int64) for x in (whole_bias, multiplier, shift))
+    )
 
 
 def _fold(block: Block) -> tuple[LayerShape, np.ndarray, np.ndarray]:
     norm, layer = block.norm, block.layer
     assert norm.running_var is not None and norm.running_mean is not None
     gain = norm.weight / (norm.running_var + norm.eps).sqrt()
-    shape = LayerShape(layer.channels, layer.times, block.bins, block.padding, layer.time_stride, layer.bin_stride, layer.dilation)
-    return shape, (block.weight * gain[:, None]).double().numpy(), (norm.bias - norm.running_mean * gain).double().numpy()
+    shape = LayerShape(
+        layer.channels, layer.times, block.bins, block.padding, layer.time_stride, layer.bin_stride, layer.dilation
+    )
+    return (
+        shape,
+        (block.weight * gain[:, None]).double().numpy(),
+        (norm.bias - norm.running_mean * gain).double().numpy(),
+    )
 
 
 def _projection(embedder: Embedder, steps: np.ndarray) -> bytes:
@@ -95,8 +109,13 @@ def embedder_sections(embedder: Embedder, typical_inputs: np.ndarray) -> dict[st
     def head(linear: torch.nn.Linear, source: int, step: float) -> QuantisedLayer:
         weights, bias = linear.weight.double().numpy(), linear.bias.double().numpy() + HEAD_ZERO * step
         shape = LayerShape(len(bias), 1, 1, 0, 1, 1, 1)
-        return _quantise_layer(shape, weights, bias, steps[source + 1], ranges.means[source + 1], np.full(len(bias), step))
+        return _quantise_layer(
+            shape, weights, bias, steps[source + 1], ranges.means[source + 1], np.full(len(bias), step)
+        )
 
     word_layer = embedder.shape.word_layer
-    heads = [head(embedder.attention, len(layers) - 1, ATTENTION_STEP), head(embedder.words, word_layer, ranges.word_peak / HEAD_ZERO)]
+    heads = [
+        head(embedder.attention, len(layers) - 1, ATTENTION_STEP),
+        head(embedder.words, word_layer, ranges.word_peak / HEAD_ZERO),
+    ]
     return {"NETW": pack_network(layers + heads, word_layer), "POOL": _projection(embedder, steps[-1])}

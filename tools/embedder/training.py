@@ -96,8 +96,16 @@ def _optimisers(objective: Objective, recipe: Recipe) -> list[torch.optim.Optimi
     ]
 
 
-def train_embedder(voices: list[Voice], noises: list[np.ndarray], rooms: list[np.ndarray], frontend: Model,
-                   recipe: Recipe, checkpoint: Path, ask_teacher: Callable[[], np.ndarray] | None, spec: FrontendSpec) -> Embedder:  # fmt: skip
+def train_embedder(
+    voices: list[Voice],
+    noises: list[np.ndarray],
+    rooms: list[np.ndarray],
+    frontend: Model,
+    recipe: Recipe,
+    checkpoint: Path,
+    ask_teacher: Callable[[], np.ndarray] | None,
+    spec: FrontendSpec,
+) -> Embedder:
     torch.manual_seed(recipe.seed)
     channels = Channels(recipe.crop_samples, noises, rooms, np.random.default_rng(recipe.seed), recipe.harshness)
     batches = Batches(voices, frontend, spec, channels, recipe.speeds, recipe.pitch_spread)
@@ -134,6 +142,10 @@ def train_embedder(voices: list[Voice], noises: list[np.ndarray], rooms: list[np
                 states = [part.state_dict() for part in parts]
                 torch.save({"run": run, "step": step + 1, "teacher": objective.teacher, "states": states}, partial)
                 partial.replace(checkpoint)
-                progress.console.print("step {}: speaker loss {:.3f}, word loss {:.3f}, teacher loss {:.3f}".format(step + 1, *np.mean(losses, 0)))
+                progress.console.print(
+                    "step {}: speaker loss {:.3f}, word loss {:.3f}, teacher loss {:.3f}".format(
+                        step + 1, *np.mean(losses, 0)
+                    )
+                )
                 losses = []
     return objective.embedder.eval()

@@ -35,7 +35,9 @@ class _Views:
         harsh = analyse(self._frontend, to_pcm(self._channels.record(fft.rfft(samples), self._rng)))
         shape = self._embedder.shape
         stride, middle = shape.timing(shape.word_layer)
-        inputs = np.pad(np.stack([clean["network_input"], harsh["network_input"]]), [(0, 0), (middle, middle + 1), (0, 0)])
+        inputs = np.pad(
+            np.stack([clean["network_input"], harsh["network_input"]]), [(0, 0), (middle, middle + 1), (0, 0)]
+        )
         hidden = by_time(self._embedder.frames(torch.from_numpy(inputs)).layers[shape.word_layer]).numpy()
         signal = clean["signal_q9"][::stride]
         return hidden[:, : len(signal)][:, signal > signal.max() - _LOUD_RANGE_Q9]
@@ -53,7 +55,9 @@ def _aligned(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     costs, totals = 1 - unit[0] @ unit[1].T, np.full((len(first), len(second) + 2), np.inf)
     totals[0, 2] = 0
     for t in range(1, len(first)):
-        totals[t, 2:] = costs[t] + np.minimum(totals[t - 1, 1:-1], np.minimum(totals[t - 1, 2:], totals[t - 1, :-2]) + 0.1)
+        totals[t, 2:] = costs[t] + np.minimum(
+            totals[t - 1, 1:-1], np.minimum(totals[t - 1, 2:], totals[t - 1, :-2]) + 0.1
+        )
     path = [min(len(second) + 1, 2 * len(first))]
     for t in range(len(first) - 2, -1, -1):
         path.append(path[-1] - int(np.argmin(totals[t, path[-1] - 2 : path[-1] + 1][::-1])))
@@ -61,7 +65,14 @@ def _aligned(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 @torch.no_grad()
-def fit_word_head(embedder: Embedder, voices: list[Voice], noises: list[np.ndarray], rooms: list[np.ndarray], frontend: Model, seed: int) -> None:
+def fit_word_head(
+    embedder: Embedder,
+    voices: list[Voice],
+    noises: list[np.ndarray],
+    rooms: list[np.ndarray],
+    frontend: Model,
+    seed: int,
+) -> None:
     rng = np.random.default_rng([seed, 3])
     view = _Views(embedder, frontend, Channels(SAMPLES, noises, rooms, rng, HARSH, variety=200), rng)
     sayings = defaultdict(list)
@@ -70,8 +81,14 @@ def fit_word_head(embedder: Embedder, voices: list[Voice], noises: list[np.ndarr
             if text and len(clip) <= SAMPLES - LEAD:
                 sayings[text].append(clip)
     repeated = [clips for clips in sayings.values() if len(clips) >= 10]
-    pairs = [[view(clips[n]) for n in rng.choice(len(clips), 2, replace=False)] for clips in (repeated * RECORDINGS)[: RECORDINGS // 2]]
-    singles = [view(voice.joined(3)[-SAMPLES:]) for voice in sorted(voices, key=lambda voice: -voice.seconds)[: RECORDINGS // 2]]
+    pairs = [
+        [view(clips[n]) for n in rng.choice(len(clips), 2, replace=False)]
+        for clips in (repeated * RECORDINGS)[: RECORDINGS // 2]
+    ]
+    singles = [
+        view(voice.joined(3)[-SAMPLES:])
+        for voice in sorted(voices, key=lambda voice: -voice.seconds)[: RECORDINGS // 2]
+    ]
     clean, harsh = np.concatenate(singles + [views for pair in pairs for views in pair], axis=1).astype(np.float64)
     frames, across_channels = np.concatenate([clean, harsh]), (clean - harsh, 1.0)
     centre, directions = frames.mean(0), _discriminants(frames, [across_channels])

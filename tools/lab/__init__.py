@@ -1,0 +1,1 @@
+"""Compares features, classifiers and fusions, in floating point."""

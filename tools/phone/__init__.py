@@ -52,7 +52,11 @@ def _settings() -> bytes:
         "attempt": {"pause": utterances.PAUSE_SECONDS, "longest": utterances.LONGEST_SECONDS},
         "takes": {mode: {"pause": guide.PAUSES[mode], "longest": guide.LONGEST[mode]} for mode in MODES},
         "mostBadTakes": guide.MOST_BAD_TAKES,
-        "lockout": {"free": lockout.FREE_FAILURES, "first": lockout.FIRST_DELAY_SECONDS, "longest": lockout.LONGEST_DELAY_SECONDS},
+        "lockout": {
+            "free": lockout.FREE_FAILURES,
+            "first": lockout.FIRST_DELAY_SECONDS,
+            "longest": lockout.LONGEST_DELAY_SECONDS,
+        },
     }
     return f"export default {json.dumps(settings, indent=1)};\n".encode()
 
@@ -64,10 +68,17 @@ def build_app(out: Path, model: Model) -> int:
     if "OUTS" in model.sections or "calb" not in model.sections:
         raise UsageError("the phone app needs a calibrated model with no outside embedder")
     files = {path.name: path.read_bytes() for path in (*sorted(APP.iterdir()), STYLE)}
-    files |= {"core.wasm": compile_core(False), _MARKER: compile_core(True), "model.spkr": model.data, "settings.js": _settings()}
+    files |= {
+        "core.wasm": compile_core(False),
+        _MARKER: compile_core(True),
+        "model.spkr": model.data,
+        "settings.js": _settings(),
+    }
     version = hashlib.sha256(b"".join(files.values())).hexdigest()[:16]
     cached = ["./", *(name for name in files if name != "offline.js")]
-    files["offline.js"] = f'const VERSION = "{version}";\nconst FILES = {json.dumps(cached)};\n'.encode() + files["offline.js"]
+    files["offline.js"] = (
+        f'const VERSION = "{version}";\nconst FILES = {json.dumps(cached)};\n'.encode() + files["offline.js"]
+    )
     out.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         (out / name).write_bytes(content)
