@@ -21,6 +21,7 @@ FRAME = np.dtype(
         ("silent", "?"),
     ]
 )
+PCM, _push = ffi.typeof("int32_t[]"), lib.spkr_frontend_push
 
 
 class Frontend:
@@ -28,12 +29,22 @@ class Frontend:
         self.model, self.sample_rate = model, sample_rate
         size = lib.spkr_frontend_size(model.handle, sample_rate)
         self.handle, self._memory = set_up("spkr_frontend", size, lib.spkr_frontend_init, model.handle, sample_rate)
+        self._renew(0)
+
+    def _renew(self, room: int) -> None:
+        """Frames are handed out from a larger array, since making one costs more than a block's analysis."""
+        self._frames, self._used = np.empty(room, FRAME), 0
+        self._pointer = ffi.from_buffer("spkr_frame[]", self._frames.view(np.uint8))
 
     def push(self, samples: np.ndarray) -> np.ndarray:
         """From contiguous int32 samples to the frames that they complete."""
-        frames = np.empty(len(samples) * 100 // self.sample_rate + 2, FRAME)
-        pcm, out = ffi.from_buffer("int32_t[]", samples), ffi.from_buffer("spkr_frame[]", frames)
-        return frames[: lib.spkr_frontend_push(self.handle, pcm, len(pcm), out, len(frames))]
+        pcm = ffi.from_buffer(PCM, samples)
+        room = len(pcm) * 100 // self.sample_rate + 2
+        if self._used + room > len(self._frames):
+            self._renew(max(room, 256))
+        start = self._used
+        self._used += _push(self.handle, pcm, len(pcm), self._pointer + start, room)
+        return self._frames[start : self._used]
 
     def flush(self) -> np.ndarray:
         frames = np.empty(lib.SPKR_LOOKAHEAD, FRAME)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from ._native import lib
 MULTIPLIER_BITS = 6
 HEAD_ZERO = 64  # the heads give signed values, centred on this
 ATTENTION_STEP = 0.1  # of the logit
+_HEADER_WORDS = 16  # a cache line
 
 
 class LayerShape(NamedTuple):
@@ -43,11 +45,15 @@ def _rounding(shift: np.ndarray) -> np.ndarray:
     return 2 ** (MULTIPLIER_BITS - 1) + 2 ** (shift - 1)
 
 
+def _header(fields: Sequence[int]) -> np.ndarray:
+    return np.pad(np.array(fields, "<i4"), (0, _HEADER_WORDS - len(fields)))
+
+
 def pack_network(layers: list[QuantisedLayer], word_layer: int) -> bytes:
-    parts = [np.array([len(layers) - 2, word_layer + 1], "<i4")]
+    parts = [_header([len(layers) - 2, word_layer + 1])]
     for layer in layers:
         offset = layer.bias * layer.multiplier + _rounding(layer.shift)
-        parts.append(np.concatenate([layer.shape, layer.multiplier, offset, layer.shift]).astype("<i4"))
+        parts.append(np.concatenate([_header(layer.shape), layer.multiplier, offset, layer.shift]).astype("<i4"))
         parts.append(layer.weights.reshape(layer.shape.channels // 16, 16, -1, 4).transpose(0, 2, 1, 3))
     return b"".join(part.tobytes() for part in parts)
 
@@ -62,10 +68,10 @@ def unpack_network(section: memoryview) -> tuple[list[QuantisedLayer], int]:
         at += values.nbytes
         return values
 
-    count, word_layer = (take(2) - [0, 1]).tolist()
+    count, word_layer = (take(_HEADER_WORDS)[:2] - [0, 1]).tolist()
     layers: list[QuantisedLayer] = []
     for source in (*range(-1, count), word_layer):
-        shape = LayerShape(*take(len(LayerShape._fields)).tolist())
+        shape = LayerShape(*take(_HEADER_WORDS)[: len(LayerShape._fields)].tolist())
         multiplier, offset, shift = take(3 * shape.channels).astype(np.int64).reshape(3, -1)
         inputs = shape.times * shape.bins * (layers[source].shape.channels if source >= 0 else 1)
         weights = take(shape.channels * inputs, "i1").reshape(-1, inputs // 4, 16, 4).transpose(0, 2, 1, 3)

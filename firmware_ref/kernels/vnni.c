@@ -7,22 +7,28 @@
 
 #define KERNEL __attribute__((target("avx512f,avx512bw,avx512vnni")))
 
-/* rows x blocks of 16 outputs, at most eight sums in all. */
+/* Given the intrinsic, GCC 12 copies each sum twice around it, which halves the speed. */
+KERNEL static inline __m512i multiply_add(__m512i sum, __m512i inputs, __m512i weights) {
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(inputs), "v"(weights));
+    return sum;
+}
+
+/* rows x blocks of 16 outputs, at most 24 sums in all. */
 KERNEL static inline __attribute__((always_inline)) void tile(const spkr_dense *layer, int o, int blocks, const int8_t *in, int rows, int8_t *out) {
     const ptrdiff_t inputs = layer->inputs;
     const int8_t *weights = layer->weights + o * inputs;
-    __m512i sums[8];
-#pragma GCC unroll 8
+    __m512i sums[24];
+#pragma GCC unroll 24
     for (int n = 0; n < rows * blocks; n++) sums[n] = _mm512_setzero_si512();
     for (ptrdiff_t i = 0; i < inputs; i += 4) {
-#pragma GCC unroll 8
+#pragma GCC unroll 24
         for (int n = 0; n < rows * blocks; n++) {
             int32_t four;
             memcpy(&four, in + n / blocks * inputs + i, 4);
-            sums[n] = _mm512_dpbusd_epi32(sums[n], _mm512_set1_epi32(four), _mm512_loadu_si512(weights + 16 * (n % blocks * inputs + i)));
+            sums[n] = multiply_add(sums[n], _mm512_set1_epi32(four), _mm512_loadu_si512(weights + 16 * (n % blocks * inputs + i)));
         }
     }
-#pragma GCC unroll 8
+#pragma GCC unroll 24
     for (int n = 0; n < rows * blocks; n++) {
         int at = o + n % blocks * 16;
         __m512i x = _mm512_mullo_epi32(sums[n], _mm512_loadu_si512(layer->multiplier + at));
@@ -31,13 +37,20 @@ KERNEL static inline __attribute__((always_inline)) void tile(const spkr_dense *
     }
 }
 
+KERNEL static inline __attribute__((always_inline)) void tiles(const spkr_dense *layer, int widest, const int8_t *in, int rows, int8_t *out) {
+    int o = 0;
+    for (; o + 16 * widest <= layer->outputs; o += 16 * widest) tile(layer, o, widest, in, rows, out);
+    for (; o + 32 <= layer->outputs; o += 32) tile(layer, o, 2, in, rows, out);
+    if (o < layer->outputs) tile(layer, o, 1, in, rows, out);
+}
+
 KERNEL void spkr_dense_vnni(const spkr_dense *layer, const int8_t *in, int count, int8_t *out) {
-    for (; count >= 8; count -= 8, in += 8 * layer->inputs, out += 8 * layer->outputs)
-        for (int o = 0; o < layer->outputs; o += 16) tile(layer, o, 1, in, 8, out);
-    for (; count > 0; count--, in += layer->inputs, out += layer->outputs) {
-        int o = 0;
-        for (; o + 96 <= layer->outputs; o += 96) tile(layer, o, 6, in, 1, out);
-        for (; o < layer->outputs; o += 16) tile(layer, o, 1, in, 1, out);
+    const spkr_dense own = *layer; /* a copy that the outputs cannot overlap */
+    for (int rows; count > 0; count -= rows, in += rows * own.inputs, out += rows * own.outputs) {
+        rows = count >= 8 ? 8 : count >= 4 ? 4 : 1;
+        if (rows == 8) tiles(&own, 3, in, 8, out);
+        if (rows == 4) tiles(&own, 4, in, 4, out);
+        if (rows == 1) tiles(&own, 6, in, 1, out);
     }
 }
 #endif

@@ -119,6 +119,7 @@ static void judge(const spkr_attempt *attempt, const claim_state *claim, spkr_re
 
 static void look(spkr_attempt *attempt) {
     int hopeless = attempt->looks++ > 0;
+    spkr_listener_catch_up(attempt->listener);
     summarise(attempt);
     for (size_t i = 0; i < attempt->count && !attempt->enough; i++) {
         spkr_result result;
@@ -164,7 +165,7 @@ static int words_are_over(spkr_attempt *attempt, const claim_state *claim) {
 
 static void score_words(void *receiver, const spkr_word_frame *frame) {
     spkr_attempt *attempt = receiver;
-    const int pausing = !attempt->finished && !attempt->listener->frontend->hangover;
+    const int pausing = !attempt->finished && frame->pausing;
     for (size_t i = 0; i < attempt->count; i++) {
         if (attempt->claims[i].dtw) spkr_word_search_step(attempt->claims[i].dtw, attempt->model, frame, attempt->word_scratch);
         if (attempt->claims[i].hmm) spkr_word_search_step(attempt->claims[i].hmm, attempt->model, frame, attempt->word_scratch);

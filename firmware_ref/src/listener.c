@@ -26,51 +26,55 @@ spkr_listener *spkr_listener_create(spkr_arena *arena, const spkr_model *model, 
     return listener;
 }
 
-static spkr_network_step next_given(spkr_listener *listener) {
-    const spkr_model *model = listener->model;
-    spkr_network_outputs *given = &listener->given;
-    spkr_network_step step = {NULL, NULL, NULL};
-    if (!--listener->until_words && given->word_count) {
-        listener->until_words = model->layers[model->word_layer].stride;
-        step.words = given->words;
-        given->words += SPKR_WORD_FEATURES;
-        given->word_count--;
-    }
-    if (!--listener->until_frame && given->frame_count) {
-        listener->until_frame = model->layers[model->layer_count - 1].stride;
-        step.frame = given->frames;
-        step.attention = given->attention;
-        given->frames += listener->pool.channels;
-        given->attention += SPKR_HEADS;
-        given->frame_count--;
-    }
-    return step;
-}
-
 static const spkr_frame_flags *flags_at(const spkr_listener *listener, int lag) {
-    return &listener->flags[(listener->arrivals - (uint32_t)lag) % SPKR_FLAG_HISTORY];
+    return &listener->flags[(listener->handled - (uint32_t)lag) % SPKR_FLAG_HISTORY];
 }
 
 static void send_words(spkr_listener *listener, const int8_t *words) {
     const spkr_frame_flags *flags = flags_at(listener, listener->word_lag);
-    spkr_word_frame frame = {{0}, flags->above_noise_q9, flags->signal_q9, flags->speech, flags->voiced};
+    spkr_word_frame frame = {{0}, flags->above_noise_q9, flags->signal_q9, flags->speech, flags->voiced, flags_at(listener, 0)->pausing};
     int32_t centred[SPKR_WORD_FEATURES];
     for (int i = 0; i < SPKR_WORD_FEATURES; i++) centred[i] = words[i] - WORD_ZERO;
     spkr_scale_to_length(centred, SPKR_WORD_FEATURES, SPKR_UNIT_Q14, frame.features_q14);
     listener->sinks.words(listener->sinks.receiver, &frame);
 }
 
+/* Takes from the outputs those that the next arrival brought. */
+static void handle_arrival(spkr_listener *listener, spkr_network_outputs *outputs) {
+    const spkr_model *model = listener->model;
+    listener->handled++;
+    if (!--listener->until_words && outputs->word_count) {
+        listener->until_words = model->layers[model->word_layer].stride;
+        if (listener->sinks.words) send_words(listener, outputs->words);
+        outputs->words += SPKR_WORD_FEATURES;
+        outputs->word_count--;
+    }
+    if (!--listener->until_frame && outputs->frame_count) {
+        listener->until_frame = model->layers[model->layer_count - 1].stride;
+        if (flags_at(listener, listener->frame_lag)->speech) spkr_pool_add(&listener->pool, model, outputs->frames, outputs->attention);
+        outputs->frames += listener->pool.channels;
+        outputs->attention += SPKR_HEADS;
+        outputs->frame_count--;
+    }
+}
+
+void spkr_listener_catch_up(spkr_listener *listener) {
+    spkr_network_outputs own = spkr_network_step(&listener->network);
+    while (listener->handled != listener->arrivals) handle_arrival(listener, listener->given.frames ? &listener->given : &own);
+}
+
 static void run_network(spkr_listener *listener, const int8_t *input, spkr_frame_flags flags) {
     listener->flags[++listener->arrivals % SPKR_FLAG_HISTORY] = flags;
-    spkr_network_step step = listener->given.frames ? next_given(listener) : spkr_network_push(&listener->network, input);
-    if (step.words && listener->sinks.words) send_words(listener, step.words);
-    if (step.frame && flags_at(listener, listener->frame_lag)->speech) spkr_pool_add(&listener->pool, listener->model, step.frame, step.attention);
+    if (!listener->given.frames) spkr_network_put(&listener->network, input);
+    /* In a pause the words may be over, and the door should not wait for a batch to fill. */
+    if (listener->arrivals - listener->handled == SPKR_NETWORK_BATCH || (flags.pausing && listener->sinks.words))
+        spkr_listener_catch_up(listener);
 }
 
 /* Silence before and after lets the network centre an output on the first and last frames. */
 static void run_silence(spkr_listener *listener, int frames) {
     static const int8_t silence[SPKR_BANDS] = {0};
-    while (frames--) run_network(listener, silence, (spkr_frame_flags){0, 0, 0, 0});
+    while (frames--) run_network(listener, silence, (spkr_frame_flags){0});
 }
 
 static int is_full(const spkr_listener *listener) { return listener->meter.speech_frames >= SPKR_MOST_SPEECH_FRAMES; }
@@ -81,7 +85,7 @@ static void receive(void *receiver, const spkr_frame *frame) {
     if (listener->uses_network) {
         if (!listener->meter.frames) run_silence(listener, listener->model->attention_head.delay);
         int16_t above_noise_q9 = spkr_saturate16(frame->signal_q9 - frame->noise_q9);
-        run_network(listener, frame->network_input, (spkr_frame_flags){above_noise_q9, frame->signal_q9, frame->speech, frame->voiced});
+        run_network(listener, frame->network_input, (spkr_frame_flags){above_noise_q9, frame->signal_q9, frame->speech, frame->voiced, !listener->frontend->hangover});
     }
     spkr_meter_frame(&listener->meter, frame);
     if (frame->speech && frame->active) listener->sinks.cepstra(listener->sinks.receiver, frame->cepstra_q8);
@@ -99,4 +103,5 @@ void spkr_listener_push(spkr_listener *listener, const int32_t *samples, size_t 
 void spkr_listener_finish(spkr_listener *listener) {
     spkr_frontend_drain(listener->frontend, receive, listener);
     if (listener->uses_network && listener->meter.frames) run_silence(listener, listener->frame_lag);
+    spkr_listener_catch_up(listener);
 }

@@ -14,6 +14,7 @@ typedef struct {
     int16_t features_q14[SPKR_WORD_FEATURES]; /* of unit length */
     int16_t above_noise_q9, signal_q9;
     uint8_t speech, voiced;
+    uint8_t pausing; /* the newest audio, which is some way ahead of this frame, is not speech */
 } spkr_word_frame;
 
 typedef struct {
@@ -25,6 +26,7 @@ typedef struct {
 typedef struct {
     int16_t above_noise_q9, signal_q9;
     uint8_t speech, voiced;
+    uint8_t pausing;
 } spkr_frame_flags;
 
 typedef struct {
@@ -38,12 +40,15 @@ typedef struct {
     spkr_network_outputs given; /* used in place of the network if frames is set */
     spkr_pool pool;
     spkr_frame_flags flags[SPKR_FLAG_HISTORY]; /* of the frames that the network has taken in, by arrival */
-    uint32_t arrivals;
+    uint32_t arrivals, handled;
     int until_words, until_frame, word_lag, frame_lag;
 } spkr_listener;
 
 spkr_listener *spkr_listener_create(spkr_arena *arena, const spkr_model *model, int32_t rate, int uses_network, spkr_listener_sinks sinks);
 void spkr_listener_push(spkr_listener *listener, const int32_t *samples, size_t count);
+
+/* Runs the network on the frames that wait for it, so that the pool is up to date. */
+void spkr_listener_catch_up(spkr_listener *listener);
 void spkr_listener_finish(spkr_listener *listener);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include "arena.h"
 
+#define LINE 64 /* headers are padded to a cache line, so that no wide load of weights straddles two */
+
 static int within(int32_t x, int32_t low, int32_t high) { return x >= low && x <= high; }
 
 static int read_frontend(spkr_model *model, const spkr_container *file) {
@@ -66,6 +68,8 @@ static int read_layer(reader *section, spkr_layer *layer, const spkr_layer *sour
         !within(shape->bin_padding, 0, 1) || !within(shape->bins, 1, layer->in_bins) || !within(shape->time_stride, 1, 2) ||
         !within(shape->bin_stride, 1, 4) || !within(shape->dilation, 1, 8))
         return 0;
+    if (shape->time_stride > shape->times || shape->bin_padding >= layer->in_bins) return 0;
+    take(section, 1, LINE - sizeof *shape);
     layer->shape = *shape;
     layer->out_bins = (layer->in_bins + 2 * shape->bin_padding - shape->bins) / shape->bin_stride + 1;
     layer->stride = source->stride * shape->time_stride;
@@ -96,6 +100,7 @@ static int read_network(spkr_model *model, const spkr_container *file) {
     model->layer_count = take_count(&section, SPKR_MOST_LAYERS);
     model->word_layer = take_count(&section, model->layer_count) - 1;
     if (model->word_layer < 0) return 0;
+    take(&section, 1, LINE - 2 * sizeof(int32_t));
     const spkr_layer *last = &input;
     for (int i = 0; i < model->layer_count; last = &model->layers[i++])
         if (!read_layer(&section, &model->layers[i], last)) return 0;

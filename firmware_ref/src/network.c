@@ -4,70 +4,92 @@
 
 static int span_of(const spkr_layer *layer) { return (layer->shape.times - 1) * layer->shape.dilation + 1; }
 
+static int most_outputs(const spkr_layer *layer) { return (SPKR_NETWORK_BATCH + layer->stride - 1) / layer->stride; }
+
+static void take_history(spkr_layer_history *history, spkr_arena *arena, int rows, int row_size) {
+    *history = (spkr_layer_history){spkr_arena_take(arena, (size_t)(rows * row_size)), 0, row_size};
+}
+
 void spkr_network_init(spkr_network *network, spkr_arena *arena, const spkr_model *model) {
-    int patches = 0;
+    int arriving = SPKR_NETWORK_BATCH, patches_size = 0;
     network->model = model;
     for (int i = 0; i < model->layer_count; i++) {
         const spkr_layer *layer = &model->layers[i];
-        spkr_layer_history *history = &network->histories[i];
-        history->rows_wanted = history->span = span_of(layer);
-        history->next = 0;
-        history->row_size = (layer->in_bins + 2 * layer->shape.bin_padding) * layer->in_channels;
-        history->rows = spkr_arena_take(arena, (size_t)(history->span * history->row_size));
-        patches = spkr_max(patches, layer->out_bins * layer->dense.inputs);
+        int row_size = (layer->in_bins + 2 * layer->shape.bin_padding) * layer->in_channels;
+        take_history(&network->histories[i], arena, span_of(layer) - 1 + arriving, row_size);
+        arriving = most_outputs(layer);
+        int patches = layer->out_bins == 1 ? arriving : layer->out_bins;
+        patches_size = spkr_max(patches_size, patches * layer->dense.inputs);
     }
-    network->patches = spkr_arena_take(arena, (size_t)patches);
-    network->frame = spkr_arena_take(arena, (size_t)model->attention_head.dense.inputs);
-    network->attention = spkr_arena_take(arena, SPKR_HEADS);
-    network->words = spkr_arena_take(arena, SPKR_WORD_FEATURES);
+    take_history(&network->histories[model->layer_count], arena, arriving, model->attention_head.dense.inputs);
+    network->patches = spkr_arena_take(arena, (size_t)patches_size);
+    network->attention = spkr_arena_take(arena, (size_t)arriving * SPKR_HEADS);
+    network->words = spkr_arena_take(arena, (size_t)most_outputs(&model->layers[model->word_layer]) * SPKR_WORD_FEATURES);
 }
 
-static int8_t *next_row(spkr_network *network, int index) {
-    const spkr_layer *layer = &network->model->layers[index];
-    const spkr_layer_history *history = &network->histories[index];
-    return history->rows + history->next * history->row_size + layer->shape.bin_padding * layer->in_channels;
+/* Where the next row goes, between its padding. */
+static int8_t *next_row(const spkr_layer_history *history, int size) {
+    return history->rows + history->count * history->row_size + (history->row_size - size) / 2;
 }
 
-/* Lays out what each output bin sees as one row of a matrix. */
-static void gather(const spkr_layer *layer, const spkr_layer_history *history, int8_t *patches) {
+void spkr_network_put(spkr_network *network, const int8_t input[SPKR_BANDS]) {
+    memcpy(next_row(network->histories, SPKR_BANDS), input, SPKR_BANDS);
+    network->histories->count++;
+}
+
+/* Lays out what each bin of one output sees as one row of a matrix. */
+static void gather(const spkr_layer *layer, const int8_t *rows, int row_size, int8_t *patches) {
     const int run = layer->shape.bins * layer->in_channels, step = layer->shape.bin_stride * layer->in_channels;
     const int inputs = layer->dense.inputs, bins = layer->out_bins;
     for (int t = 0; t < layer->shape.times; t++) {
-        const int8_t *from = history->rows + (history->next + t * layer->shape.dilation) % history->span * history->row_size;
+        const int8_t *from = rows + t * layer->shape.dilation * row_size;
         int8_t *to = patches + t * run;
-        for (int bin = 0; bin < bins; bin++, from += step, to += inputs) {
-            /* Copies of a fixed size are inlined; a library call would cost more than the copy. */
-            if (run % 48 == 0)
-                for (int i = 0; i < run; i += 48) memcpy(__builtin_assume_aligned(to + i, 4), __builtin_assume_aligned(from + i, 4), 48);
+        /* Copies of a fixed size are inlined; a library call would cost more than the copy. */
+        const int piece = run % 48 == 0 ? 48 : 4;
+        for (int i = 0; i < run; i += piece) {
+            if (piece == 48)
+                for (int bin = 0; bin < bins; bin++)
+                    memcpy(__builtin_assume_aligned(to + bin * inputs + i, 4), __builtin_assume_aligned(from + bin * step + i, 4), 48);
             else
-                for (int i = 0; i < run; i += 4) memcpy(to + i, from + i, 4);
+                for (int bin = 0; bin < bins; bin++) memcpy(to + bin * inputs + i, from + bin * step + i, 4);
         }
     }
 }
 
-spkr_network_step spkr_network_push(spkr_network *network, const int8_t input[SPKR_BANDS]) {
-    const spkr_model *model = network->model;
-    spkr_network_step step = {NULL, NULL, NULL};
-    memcpy(next_row(network, 0), input, SPKR_BANDS);
-    for (int i = 0; i < model->layer_count; i++) {
-        const spkr_layer *layer = &model->layers[i];
-        spkr_layer_history *history = &network->histories[i];
-        if (++history->next == history->span) history->next = 0;
-        if (--history->rows_wanted) return step;
-        history->rows_wanted = layer->shape.time_stride;
-
-        int8_t *out = i + 1 < model->layer_count ? next_row(network, i + 1) : network->frame;
-        gather(layer, history, network->patches);
-        model->kernels->dense(&layer->dense, network->patches, layer->out_bins, out);
-        if (i == model->word_layer) {
-            model->kernels->dense(&model->word_head.dense, out, 1, network->words);
-            step.words = network->words;
-        }
+/* Returns how many rows it added to the next history. */
+static int run_layer(spkr_network *network, int index) {
+    const spkr_layer *layer = &network->model->layers[index];
+    spkr_layer_history *in = &network->histories[index], *out = in + 1;
+    const int stride = layer->shape.time_stride, out_size = layer->out_bins * layer->dense.outputs;
+    const int due = in->count < span_of(layer) ? 0 : (in->count - span_of(layer)) / stride + 1;
+    const int together = layer->out_bins == 1 ? due : 1;
+    for (int first = 0; first < due; first += together) {
+        for (int n = 0; n < together; n++)
+            gather(layer, in->rows + (first + n) * stride * in->row_size, in->row_size, network->patches + n * layer->dense.inputs);
+        network->model->kernels->dense(&layer->dense, network->patches, together * layer->out_bins, next_row(out, out_size));
+        out->count += together;
     }
-    model->kernels->dense(&model->attention_head.dense, network->frame, 1, network->attention);
-    step.frame = network->frame;
-    step.attention = network->attention;
-    return step;
+    in->count -= due * stride;
+    if (due) memmove(in->rows, in->rows + due * stride * in->row_size, (size_t)(in->count * in->row_size));
+    return due;
+}
+
+spkr_network_outputs spkr_network_step(spkr_network *network) {
+    const spkr_model *model = network->model;
+    spkr_layer_history *last = &network->histories[model->layer_count];
+    spkr_network_outputs outputs = {last->rows, network->attention, network->words, 0, 0};
+    last->count = 0;
+    for (int i = 0; i < model->layer_count; i++) {
+        const spkr_layer_history *out = &network->histories[i + 1];
+        const int8_t *fresh = out->rows + out->count * out->row_size;
+        int made = run_layer(network, i);
+        if (i != model->word_layer) continue;
+        model->kernels->dense(&model->word_head.dense, fresh, made, network->words);
+        outputs.word_count = (size_t)made;
+    }
+    model->kernels->dense(&model->attention_head.dense, last->rows, last->count, network->attention);
+    outputs.frame_count = (size_t)last->count;
+    return outputs;
 }
 
 int spkr_network_first_output(const spkr_model *model, int layer) {
@@ -88,18 +110,22 @@ spkr_status spkr_network_run(void *memory, size_t size, const spkr_model *model,
     *outputs = (spkr_network_outputs){frames, attention, words, 0, 0};
     if (!model->layer_count) return SPKR_UNSUPPORTED;
     if (!spkr_memory_fits(memory, size, spkr_network_size(model))) return SPKR_BAD_MEMORY;
-    for (size_t i = 0; i < count * SPKR_BANDS; i++)
-        if (input[i] < 0) return SPKR_BAD_ARGUMENT;
+    int8_t signs = 0;
+    for (size_t i = 0; i < count * SPKR_BANDS; i++) signs |= input[i];
+    if (signs < 0) return SPKR_BAD_ARGUMENT;
     spkr_network network;
     spkr_arena arena = {memory, 0};
     spkr_network_init(&network, &arena, model);
     const size_t channels = (size_t)model->attention_head.dense.inputs;
     for (size_t t = 0; t < count; t++) {
-        spkr_network_step step = spkr_network_push(&network, input + t * SPKR_BANDS);
-        if (step.words) memcpy(words + outputs->word_count++ * SPKR_WORD_FEATURES, step.words, SPKR_WORD_FEATURES);
-        if (!step.frame) continue;
-        memcpy(attention + outputs->frame_count * SPKR_HEADS, step.attention, SPKR_HEADS);
-        memcpy(frames + outputs->frame_count++ * channels, step.frame, channels);
+        spkr_network_put(&network, input + t * SPKR_BANDS);
+        if ((t + 1) % SPKR_NETWORK_BATCH && t + 1 < count) continue;
+        spkr_network_outputs step = spkr_network_step(&network);
+        memcpy(words + outputs->word_count * SPKR_WORD_FEATURES, step.words, step.word_count * SPKR_WORD_FEATURES);
+        memcpy(attention + outputs->frame_count * SPKR_HEADS, step.attention, step.frame_count * SPKR_HEADS);
+        memcpy(frames + outputs->frame_count * channels, step.frames, step.frame_count * channels);
+        outputs->word_count += step.word_count;
+        outputs->frame_count += step.frame_count;
     }
     return SPKR_OK;
 }

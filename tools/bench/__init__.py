@@ -1,0 +1,25 @@
+"""Speed and memory beside the peers, in one run on one thread."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from . import frontend, identify, network, peers, stages
+from .timing import Subject, Table
+
+PARTS = {
+    "frontend": ("Front end, one 10 ms block a call from Python", frontend.measure),
+    "peers": ("Verifying 3 s of speech, pushed in 20 ms blocks from Python", peers.measure),
+    "network": ("The network alone", network.measure),
+    "identify": ("Identifying, in free mode", identify.measure),
+    "stages": ("Cost by stage", stages.measure),
+}
+
+
+def run_benchmarks(audio: Path | None, only: Sequence[str] | None) -> dict[str, Table]:
+    with tempfile.TemporaryDirectory() as folder:
+        subject = Subject.of(audio, Path(folder))
+        with subject.verifier:
+            return {title: measure(subject) for part, (title, measure) in PARTS.items() if part in (only or PARTS)}

@@ -1,0 +1,74 @@
+import json
+from dataclasses import dataclass
+
+import pytest
+import speech
+from sound_server import SoundServer
+
+import edge_spkr
+from edge_spkr import cli
+from edge_spkr_tools import cli as tools_cli
+
+
+@pytest.fixture(autouse=True)
+def private_data_folder(tmp_path, monkeypatch):
+    """No test may touch the user's own store."""
+    monkeypatch.setattr("edge_spkr.store.default_folder", lambda: tmp_path / "default-store")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+
+
+@pytest.fixture(scope="session", params=["synthetic", "real"])
+def cast(request):
+    return speech.synthetic_cast() if request.param == "synthetic" else speech.real_cast()
+
+
+@pytest.fixture
+def verifier(tmp_path):
+    with edge_spkr.Verifier(tmp_path / "store") as opened:
+        yield opened
+
+
+@pytest.fixture(scope="module")
+def enrolled(cast, tmp_path_factory):
+    """Shared by a module's tests, which leave it as it is."""
+    with edge_spkr.Verifier(tmp_path_factory.mktemp("store")) as opened:
+        opened.enroll("owner", cast.takes, sample_rate=speech.RATE)
+        yield opened
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+def _runner(main, capsys):
+    def run(*arguments):
+        capsys.readouterr()
+        ran = Ran(main([str(argument) for argument in arguments]), *capsys.readouterr())
+        assert "unexpected" not in ran.err, ran.err
+        return ran
+
+    return run
+
+
+@pytest.fixture
+def command(capsys):
+    return _runner(cli.main, capsys)
+
+
+@pytest.fixture
+def tool(capsys):
+    return _runner(tools_cli.main, capsys)
+
+
+@pytest.fixture
+def room(monkeypatch):
+    server = SoundServer(monkeypatch)
+    yield server
+    server.close()

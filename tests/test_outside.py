@@ -1,0 +1,164 @@
+"""Outside embedders, and calibration on site."""
+
+import numpy as np
+import pytest
+import speech
+from needs import need_module
+from speech import MODEL, RATE, enrol_synthetic, synthetic, write_wav
+
+import edge_spkr
+from edge_spkr import ModelError, UsageError
+from edge_spkr.audio import load
+from edge_spkr.calibration_table import read_table
+from edge_spkr.demo import OWNER_ATTEMPT, OWNER_TAKES
+from edge_spkr.outside import attach
+
+
+def spectrum(samples):
+    frames = samples[: len(samples) // 128 * 128].reshape(-1, 128)
+    levels = np.log(np.abs(np.fft.rfft(frames * np.hanning(128))).mean(0) + 1e-9)
+    return levels - levels.mean()
+
+
+def site_folder(folder, readers):
+    for number in range(readers):
+        write_wav(folder / f"reader {number}" / "all.flac", np.concatenate(speech.reader(number)))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = site_folder(tmp_path_factory.mktemp("site"), 40)
+    for name in speech.speakers("train", "librispeech")[:24]:
+        rows = [row for row in speech.index("train", "librispeech") if row["speaker"] == name]
+        write_wav(folder / name / "all.flac", np.concatenate([speech.real(row) for row in rows]))
+    return folder
+
+
+def test_an_outside_embedder_accepts_nobody_until_it_is_calibrated(tmp_path):
+    with edge_spkr.Verifier(tmp_path, embedder=spectrum) as verifier:
+        enrol_synthetic(verifier, "owner", "free")
+        result = verifier.verify("owner", synthetic("owner-take-1"), sample_rate=RATE)
+        assert (result.verdict, result.reason) == ("retry", "uncalibrated")
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        lambda x: spectrum(x) * np.nan,
+        lambda x: spectrum(x) * 0,
+        lambda x: spectrum(x)[1:],
+        lambda x: np.stack([spectrum(x)] * 2),
+        lambda x: None,
+        lambda x: 1 / 0,
+    ],
+)
+def test_a_bad_vector_is_an_error(tmp_path, broken):
+    behaviour = [spectrum]
+    with edge_spkr.Verifier(tmp_path, embedder=lambda samples: behaviour[-1](samples)) as verifier:
+        enrol_synthetic(verifier, "owner", "free")
+        behaviour.append(broken)
+        with pytest.raises(ModelError, match="outside embedder"):
+            verifier.verify("owner", OWNER_ATTEMPT)
+        with pytest.raises(ModelError, match="outside embedder"):
+            enrol_synthetic(verifier, "again", "free")
+
+
+def test_a_store_pins_its_python_embedder(tmp_path):
+    with edge_spkr.Verifier(tmp_path, embedder=spectrum) as verifier:
+        enrol_synthetic(verifier, "owner", "free")
+    edge_spkr.Verifier(tmp_path, embedder=spectrum).close()
+    with pytest.raises(ModelError, match="not the embedder"):
+        edge_spkr.Verifier(tmp_path, embedder=lambda samples: spectrum(samples)[::-1])
+    with pytest.raises(UsageError, match="Python embedder"):
+        edge_spkr.Verifier(tmp_path)
+
+
+def test_our_own_tflite_as_an_outside_file(site, command, tool, tmp_path):
+    need_module("ai_edge_litert")
+    file, reader = tmp_path / "ours.tflite", speech.reader(0)
+    takes = [write_wav(tmp_path / f"{n}.wav", take) for n, take in enumerate([*reader[:5], speech.reader(3)[1]])]
+    assert tool("export", file).status == 0
+    assert command("enroll", "owner", *takes[:3], "--embedder", file).status == 0
+    assert command("verify", "owner", takes[4]).status == 3
+    outcome = command("calibrate", site, "--json").json
+    assert outcome["change"] == "refitted" and outcome["before"] is None and outcome["after"]["eer"] < 0.05
+    assert [command("verify", "owner", take).status for take in takes[4:]] == [0, 1]
+    assert command("calibrate", "--undo").status == 0
+    assert command("verify", "owner", takes[4]).status == 3
+    file.write_bytes(file.read_bytes() + b"\0")
+    assert "hash differs" in command("verify", "owner", takes[4]).err
+
+
+def test_the_exported_embedding_is_the_cores(verifier, tool, tmp_path):
+    need_module("ai_edge_litert")
+    tool("export", tmp_path / "ours.tflite")
+    enrolment = verifier.enrolment("owner")
+    enrolment.add(OWNER_ATTEMPT)
+    embedder = attach(MODEL, tmp_path / "ours.tflite", is_new=True)[1]
+    assert embedder.unit_vector(MODEL, load(OWNER_ATTEMPT, MODEL)) @ enrolment.latest_embedding() > 0.95
+
+
+def test_resemblyzer_as_a_python_embedder(tmp_path):
+    need_module("librosa")
+    from edge_spkr_tools.peers import resemblyzer_embedder
+
+    with edge_spkr.Verifier(tmp_path, embedder=resemblyzer_embedder()) as verifier:
+        enrol_synthetic(verifier, "owner", "free")
+        embedder = verifier.scoring().embedder
+        take, owner, stranger = (
+            embedder.unit_vector(MODEL, load(synthetic(clip), MODEL, RATE))
+            for clip in ("owner-take-1", "owner-attempt", "stranger-attempt")
+        )
+        assert take @ owner > take @ stranger + 0.1
+        assert verifier.verify("owner", OWNER_ATTEMPT).reason == "uncalibrated"
+
+
+def small_onnx(path, metadata):
+    """The mean of 80 bands, projected to 16 numbers, in the shape of a WeSpeaker model."""
+    onnx = need_module("onnx")
+    make, floats = onnx.helper, onnx.TensorProto.FLOAT
+    weights = onnx.numpy_helper.from_array(np.random.default_rng(0).standard_normal((80, 16), np.float32), "weights")
+    nodes = [
+        make.make_node("ReduceMean", ["feats"], ["mean"], axes=[1], keepdims=0),
+        make.make_node("MatMul", ["mean", "weights"], ["embs"]),
+    ]
+    ends = [make.make_tensor_value_info(name, floats, shape) for name, shape in (("feats", ["B", "T", 80]), ("embs", ["B", 16]))]
+    graph = make.make_graph(nodes, "small", ends[:1], ends[1:], [weights])
+    model = make.make_model(graph, ir_version=8, opset_imports=[make.make_opsetid("", 13)])
+    make.set_model_props(model, metadata)
+    onnx.save(model, path)
+    return path
+
+
+def test_an_onnx_embedder_through_sherpa(command, tmp_path):
+    need_module("sherpa_onnx")
+    bare = command("enroll", "owner", *OWNER_TAKES, "--embedder", small_onnx(tmp_path / "bare.onnx", {}))
+    assert bare.status == 2 and "metadata" in bare.err
+    metadata = {"framework": "wespeaker", "language": "en", "output_dim": "16", "sample_rate": "16000"}
+    file = small_onnx(tmp_path / "small.onnx", metadata | {"normalize_samples": "0"})
+    assert command("enroll", "owner", *OWNER_TAKES, "--embedder", file).status == 0
+    assert command("verify", "owner", OWNER_ATTEMPT, "--json").json["reason"] == "uncalibrated"
+
+
+def test_calibrating_the_built_in_model_keeps_its_profiles(site, verifier, command):
+    cast = speech.real_cast()
+    verifier.enroll("owner", cast.takes, sample_rate=RATE)
+    before = verifier.verify("owner", cast.owner, sample_rate=RATE)
+    ran = command("calibrate", site, "--store", verifier.store.folder)
+    assert all(text in ran.out for text in ("Before", "After", "support false-accept rates down to", "is replaced"))
+    after = verifier.verify("owner", cast.owner, sample_rate=RATE)
+    assert after and after.score != before.score and not verifier.verify("owner", cast.stranger, sample_rate=RATE)
+    command("calibrate", "--undo", "--store", verifier.store.folder)
+    assert verifier.verify("owner", cast.owner, sample_rate=RATE).score == before.score
+    assert "no calibration to undo" in command("calibrate", "--undo", "--store", verifier.store.folder).err
+
+
+def test_a_few_speakers_can_only_tighten(verifier, command, tmp_path):
+    enrol_synthetic(verifier, "owner", "free")
+    folder = site_folder(tmp_path / "site", 4)
+    write_wav(folder / "a twin" / "all.flac", np.concatenate(speech.reader(0)[::-1]))
+    assert command("calibrate", folder, "--store", verifier.store.folder, "--json").json["change"] == "tightened"
+    before, after = (read_table(model)["rules"] for model in (MODEL, verifier.scoring().model))
+    assert (after["thresholds_q12"] >= before["thresholds_q12"]).all()
+    assert (after["voice_weights_q12"] == before["voice_weights_q12"]).all()

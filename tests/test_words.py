@@ -1,0 +1,146 @@
+"""Phrase and challenge modes."""
+
+import numpy as np
+import pytest
+import speech
+from speech import RATE, enrol_synthetic, hiss, synthetic, synthetic_digits
+
+import edge_spkr
+from edge_spkr import EnrolmentRefused, Prompt, UsageError
+
+BACKENDS = ["default", "dtw", "hmm"]
+
+
+@pytest.fixture(scope="module")
+def people(tmp_path_factory):
+    with edge_spkr.Verifier(tmp_path_factory.mktemp("store")) as verifier:
+        for mode in ("phrase", "challenge"):
+            enrol_synthetic(verifier, mode, mode)
+        yield verifier
+
+
+@pytest.fixture(scope="module")
+def real_person(tmp_path_factory):
+    with edge_spkr.Verifier(tmp_path_factory.mktemp("store")) as verifier:
+        speech.enrol_real_digits(verifier, "owner")
+        yield verifier
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_phrase_must_match_in_voice_and_words(people, backend):
+    owner, other_words, other_voice = (
+        people.verify("phrase", synthetic(clip), sample_rate=RATE, backend=backend)
+        for clip in ("owner-phrase-4", "owner-attempt", "stranger-phrase")
+    )
+    assert owner and owner.word_score > owner.word_threshold
+    assert (other_words.verdict, other_words.reason) == ("reject", "other_words")
+    assert other_voice.verdict == "reject" and other_voice.score < other_voice.threshold
+
+
+def test_half_a_phrase_is_not_enough(people):
+    phrase = synthetic("owner-phrase-4")
+    for half in np.array_split(phrase, 2):
+        assert not people.verify("phrase", half, sample_rate=RATE)
+
+
+def test_a_phrase_enrolment_needs_three_long_takes_of_the_same_words(verifier):
+    phrases = [synthetic(f"owner-phrase-{n}") for n in (1, 2, 3)]
+    for takes, reason, odd in (
+        (phrases[:2], "too_few_takes", None),
+        ([synthetic("owner-digit-2")] * 3, "too_short", 0),
+        ([phrases[0], synthetic("owner-attempt"), phrases[2]], "words_differ", 1),
+    ):
+        with pytest.raises(EnrolmentRefused) as refusal:
+            verifier.enroll("owner", takes, mode="phrase", sample_rate=RATE)
+        assert (refusal.value.reason, refusal.value.take) == (reason, odd)
+    assert not verifier.people()
+
+
+def test_the_demo_owner_can_answer_any_prompt(people):
+    for digits in ["00000", "99999", *(f"{n:05d}" for n in np.random.default_rng(0).integers(10**5, size=150))]:
+        assert people.verify("challenge", synthetic_digits(digits), sample_rate=RATE, prompt=digits), digits
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_only_the_very_prompt_passes(real_person, backend):
+    def attempt(said, speaker=0):
+        answer = speech.real_digits(speaker, said, 5)
+        return real_person.verify("owner", answer, sample_rate=RATE, prompt="40917", backend=backend)
+
+    assert attempt("40917")
+    assert not attempt("40917", speaker=1)
+    for said in ("50917", "40217", "40913", "04917", "40971", "4091", "0917", "409177", "4009117", "86532"):
+        assert not attempt(said), said
+
+
+def test_a_recording_of_every_digit_answers_no_prompt(real_person):
+    recording = speech.real_digits(0, "0123456789" * 3, 5)
+    assert not real_person.verify("owner", recording, sample_rate=RATE, prompt="13579")
+
+
+def trimmed(samples):
+    loud = np.flatnonzero(np.abs(samples) > 0.05 * np.abs(samples).max())
+    return samples[loud[0] : loud[-1]]
+
+
+def at_tempo(samples, tempo):
+    """Drops or repeats 30 ms pieces, each joined where it best continues the last, so the pitch stays."""
+    out, taper = samples[:480].copy(), np.linspace(0, 1, 160, dtype=np.float32)
+    while (start := int((len(out) - 160) * tempo)) + 800 < len(samples):
+        start += np.correlate(samples[start : start + 400], out[-160:]).argmax()
+        out[-160:] += taper * (samples[start : start + 160] - out[-160:])
+        out = np.append(out, samples[start + 160 : start + 480])
+    return out
+
+
+@pytest.mark.parametrize(("pause", "tempo"), [(0, 1), (0.9, 1), (0.05, 1.35), (0.1, 0.7)])
+def test_digits_may_run_together_or_pause_and_be_fast_or_slow(real_person, pause, tempo):
+    words = [at_tempo(trimmed(speech.real_digits(0, digit, 5)), tempo) for digit in "40917"]
+    answer = np.concatenate([hiss(0.3), *(np.append(word, hiss(pause)) for word in words), hiss(0.3)])
+    assert real_person.verify("owner", answer, sample_rate=RATE, prompt="40917")
+    assert not real_person.verify("owner", answer, sample_rate=RATE, prompt="40971")
+
+
+def test_a_challenge_enrolment_names_the_digits_that_it_lacks(verifier):
+    with pytest.raises(EnrolmentRefused, match="lacking: 1 2 3 4 5 6 7 8 9"):
+        verifier.enroll("owner", [synthetic_digits("0")] * 3, mode="challenge", texts=["0"] * 3, sample_rate=RATE)
+
+
+def test_a_profile_knows_its_mode(people):
+    answer = synthetic_digits("40917")
+    for name, prompt in (("challenge", None), ("challenge", "4091"), ("challenge", "4o917"), ("phrase", "40917")):
+        with pytest.raises(UsageError):
+            people.verify(name, answer, sample_rate=RATE, prompt=prompt)
+    assert people.verify("challenge", answer, sample_rate=RATE, prompt="4 0 9 1 7")
+
+
+def test_identify_never_skips_the_words(people):
+    def named(samples, prompt=None):
+        return people.identify(samples, sample_rate=RATE, prompt=prompt).name
+
+    assert named(synthetic("owner-attempt")) is None
+    assert named(synthetic_digits("40917")) is None
+    assert named(synthetic_digits("40917"), "40197") is None
+    assert named(synthetic_digits("40917"), "40917") == "challenge"
+    assert named(synthetic("owner-phrase-4")) == "phrase"
+
+
+def test_a_prompt_is_good_once_and_briefly(people):
+    prompt, late = Prompt(), Prompt(seconds=-1)
+    assert people.verify("challenge", synthetic_digits(prompt.digits), sample_rate=RATE, prompt=prompt)
+    with pytest.raises(UsageError, match="has been used"):
+        people.verify("challenge", synthetic_digits(prompt.digits), sample_rate=RATE, prompt=prompt)
+    result = people.verify("challenge", synthetic_digits(late.digits), sample_rate=RATE, prompt=late)
+    assert (result.verdict, result.reason, result.name) == ("retry", "prompt_expired", None)
+    assert len({Prompt().digits for _ in range(100)}) > 95
+
+
+def test_added_takes_keep_the_word_check(verifier):
+    enrol_synthetic(verifier, "owner", "phrase")
+    verifier.enroll("owner", synthetic("owner-take-1"), add=True, sample_rate=RATE)
+    assert verifier.verify("owner", synthetic("owner-phrase-4"), sample_rate=RATE)
+    assert not verifier.verify("owner", synthetic("owner-take-1"), sample_rate=RATE)
+
+
+def test_profiles_fit_in_64_kb(people, real_person):
+    assert max(len(profile.data) for profile in people.profiles() + real_person.profiles()) <= 64_000

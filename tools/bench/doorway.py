@@ -1,0 +1,75 @@
+"""The lock's real controller in a simulated doorway, where time passes with the audio and so faster than real time."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from edge_spkr.live.capture import BLOCK_SECONDS
+from edge_spkr.live.microphone import Block
+from edge_spkr.lock.actuators import Door
+from edge_spkr.lock.config import LockConfig
+from edge_spkr.lock.controller import Controller
+from edge_spkr.verifier import Verifier
+
+RATE = 16000
+BLOCK = round(RATE * BLOCK_SECONDS)
+
+
+class Doorway:
+    """It plays the microphone, the loudspeaker and the relay."""
+
+    def __init__(self, verifier: Verifier, config: LockConfig, **options: Any) -> None:
+        self.now = 0.0
+        self.answer: Callable[[str], np.ndarray | None] = lambda digits: None  # what is said when the lock asks
+        self.told: deque[str] = deque(maxlen=100)
+        self.unlocked: list[tuple[str, float]] = []
+        self._coming: deque[np.ndarray | Exception] = deque()
+        self._quiet = np.random.default_rng(0).normal(0, 1e-4, (97, BLOCK))
+        self.door = Door(self, config.open_seconds, lambda is_open: None)
+        self.controller = Controller(
+            config, verifier, self, self.door, self, clock=lambda: self.now, sleep=self.wait, **options
+        )
+
+    def play(self, sound: np.ndarray | Exception) -> None:
+        """Float samples, or a fault for the microphone to raise."""
+        if isinstance(sound, Exception):
+            self._coming.append(sound)
+        else:
+            self._coming.extend(np.pad(sound, (0, -len(sound) % BLOCK)).reshape(-1, BLOCK))
+
+    def run(self) -> None:
+        """Until all that was played has been heard."""
+        self.controller.step()
+        while self._coming:
+            self.controller.step()
+        self.door.shut()
+
+    def wait(self, seconds: float) -> None:
+        self.now += seconds
+
+    def read(self) -> Block:
+        self.now += BLOCK_SECONDS
+        sound = self._coming.popleft() if self._coming else 0.0
+        if isinstance(sound, Exception):
+            raise sound
+        heard = np.clip(sound + self._quiet[round(self.now / BLOCK_SECONDS) % len(self._quiet)], -1, 0.9999)
+        return Block((heard * 2**31).astype(np.int32)[:, None], RATE, float("inf"))
+
+    def discard(self) -> None:
+        self._coming.clear()
+
+    def tell(self, text: str, aloud: bool = True) -> float:
+        self.told.append(text)
+        if text.startswith(("Say", "Speak")) and (said := self.answer("".join(filter(str.isdigit, text)))) is not None:
+            self.play(np.pad(said, (RATE // 2, 0)))
+        return 0.0
+
+    def unlock(self, name: str) -> None:
+        self.unlocked.append((name, self.now))
+
+    def lock(self) -> None:
+        return

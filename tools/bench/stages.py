@@ -1,0 +1,46 @@
+"""Each stage's cost, as the difference between a run with it and one without."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from edge_spkr.attempt import Attempt, Claim
+from edge_spkr.audio import Audio
+from edge_spkr.demo import DIGIT_TAKES
+from edge_spkr.frontend import analyse
+
+from ..tables import RATE
+from .network import CoreNetwork
+from .timing import SECONDS, Subject, Table, cpu_seconds, streamed
+
+
+def measure(subject: Subject) -> Table:
+    verifier, model, audio = subject.verifier, subject.model, Audio(subject.samples, RATE)
+    verifier.enroll("digits", list(DIGIT_TAKES), mode="challenge", texts=list(DIGIT_TAKES.values()))
+    at_48_khz, blocks = subject.samples.repeat(3), subject.blocks(20)
+
+    def whole(backend: str, name: str = "owner", prompt: str | None = None) -> Callable[[], object]:
+        scoring, claims = verifier.scoring().but(backend, None), [Claim(verifier.profile(name), prompt)]
+        return lambda: Attempt(scoring, claims, RATE).push_all(audio).finish()
+
+    seconds = cpu_seconds(
+        {
+            "front": lambda: analyse(model, subject.samples),
+            "48 kHz": lambda: analyse(model, at_48_khz, 3 * RATE),
+            "layers": CoreNetwork(model, analyse(model, subject.samples)["network_input"]).run,
+            **{backend: whole(backend) for backend in ("embedding", "vq", "gmm", "svm", "default")},
+            "challenge": whole("default", "digits", "40917"),
+            "blocks": lambda: streamed(verifier.stream("owner", sample_rate=RATE), blocks),
+        }
+    )
+    stages = {
+        "Resampling from 48 kHz": seconds["48 kHz"] - seconds["front"],
+        "Front end": seconds["front"],
+        "Network layers": seconds["layers"],
+        "Pooling, cohort and set-up": seconds["embedding"] - seconds["front"] - seconds["layers"],
+        **{backend.upper(): seconds[backend] - seconds["front"] for backend in ("vq", "gmm", "svm")},
+        "Challenge mode, beyond free mode": seconds["challenge"] - seconds["default"],
+        "Python, in 20 ms blocks": seconds["blocks"] - seconds["default"],
+        "All of free mode at 16 kHz": seconds["blocks"],
+    }
+    return [["", "CPU ms a second of audio"], *([name, f"{each / SECONDS * 1000:.3f}"] for name, each in stages.items())]

@@ -1,0 +1,65 @@
+"""What every benchmark runs on, and how it is timed."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from edge_spkr.attempt import Attempt
+from edge_spkr.demo import OWNER_TAKES
+from edge_spkr.errors import UsageError
+from edge_spkr.model import Model
+from edge_spkr.results import Result
+from edge_spkr.verifier import Verifier
+
+from ..tables import RATE
+from ..voices import read_pcm
+
+SECONDS = 3
+Table = list[list[str]]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """3 s of speech, and a store in which its speaker is enrolled as "owner"."""
+
+    samples: np.ndarray
+    verifier: Verifier
+
+    @classmethod
+    def of(cls, audio: Path | None, folder: Path) -> Subject:
+        samples = read_pcm(audio or OWNER_TAKES[0])[: SECONDS * RATE]
+        if len(samples) < SECONDS * RATE:
+            raise UsageError(f"{audio} is shorter than {SECONDS} s")
+        verifier = Verifier(folder)
+        verifier.enroll("owner", [samples] * 4, sample_rate=RATE)
+        return cls(samples, verifier)
+
+    @property
+    def model(self) -> Model:
+        return self.verifier.scoring().model
+
+    def blocks(self, milliseconds: int) -> list[np.ndarray]:
+        return np.split(self.samples, SECONDS * 1000 // milliseconds)
+
+
+def streamed(attempt: Attempt, blocks: list[np.ndarray]) -> Result:
+    for block in blocks:
+        attempt.push(block)
+    return attempt.finish()
+
+
+def cpu_seconds(work: dict[str, Callable[[], object]], rounds: int = 41) -> dict[str, float]:
+    """The median of each. They take turns, so that a busy spell falls on all alike."""
+    times: dict[str, list[float]] = {name: [] for name in work}
+    for _ in range(rounds):
+        for name, run in work.items():
+            run()  # warms the caches that the others used
+            started = time.process_time()
+            run()
+            times[name].append(time.process_time() - started)
+    return {name: float(np.median(each)) for name, each in times.items()}
