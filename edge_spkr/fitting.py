@@ -15,19 +15,29 @@ from .trials import TrialRun
 
 OWNER_PRIOR = 0.03  # low, so that the fit attends to the scores near a strict threshold
 ERRORS_FOR_SUPPORT = 10  # a rate counts as measured if the trials would show this many false accepts at it
-SAFETY = 3  # thresholds aim this many times below the rate asked for, for rooms and voices not seen
+SAFETY = 1.5  # thresholds aim this many times below the rate asked for, for rooms not seen
+SPEAKER_ERRORS = 1.5  # and this many standard errors higher, for voices not seen
+BALANCING_ROUNDS = 6
 WRONG_PHRASE_RATE = 0.005  # of the owner's recordings of other words, through both checks
 WRONG_WORDS_RATE = 0.01  # and through the word check alone
 
-CONDITIONS = ("one", "shortness", "enrolled_shortness", "noisiness", "enrolled_noisiness", "narrowband")
+CONDITIONS = ("one", "shortness", "enrolled_shortness", "noisiness", "enrolled_noisiness", "narrowband", "clarity")
 VOICE_EVIDENCE = {
     "network": ("cosine", "cohort_mean", "normalised"),
     "outside": ("outside_cosine", "outside_cohort_mean", "outside_normalised"),
     "vq": ("vq",),
     "gmm": ("gmm",),
     "svm": ("svm",),
-    "dtw": ("dtw_fit", "dtw_order"),
-    "hmm": ("hmm_fit", "hmm_order"),
+    "clear vq": ("clear_vq",),
+    "clear gmm": ("clear_gmm",),
+    "dtw": ("dtw_fit",),
+    "hmm": ("hmm_fit",),
+}
+# Beside the network. The codebook is the sharper when the words are known, and the GMM when they are not.
+DEFAULT_VOICE = {
+    "free": ("network", "clear gmm"),
+    "phrase": ("network", "clear vq"),
+    "challenge": ("network", "clear vq"),
 }
 
 
@@ -65,6 +75,10 @@ class Evidence:
         )
         return found.where(reasons >= 0)
 
+    @property
+    def say(self) -> float:
+        return 0.3 if self.simulated else 1
+
     def where(self, chosen: np.ndarray) -> Evidence:
         return replace(
             self,
@@ -81,45 +95,54 @@ class Evidence:
         return self.values[self.judged & (self.kinds == kind)]
 
 
-def logistic_weights(sets: Sequence[Evidence], against: str, names: Sequence[str], prior: float) -> np.ndarray:
-    """Weights whose sum is a log-likelihood ratio. Each condition counts alike, however many trials it has."""
-    columns = [EVIDENCE_NAMES.index(name) for name in names]
-    usable = [each for each in sets if len(each.of("owner")) and len(each.of(against))]
-    groups = [
-        (each.of(kind)[:, columns], kind == "owner", 0.3 if each.simulated else 1)
-        for each in usable
-        for kind in ("owner", against)
-    ]
-    x = np.concatenate([rows for rows, _, _ in groups])
-    is_owner = np.concatenate([np.full(len(rows), owner) for rows, owner, _ in groups])
-    shares = np.concatenate(
-        [np.full(len(rows), say * (prior if owner else 1 - prior) / len(rows)) for rows, owner, say in groups]
-    )
-    shares /= shares.sum()
-    # A condition that hardly varies in this data gets hardly any weight, as it may vary widely in use.
-    spread = np.array(
-        [{"one": 1e-3}.get(name, 0.5 if name in CONDITIONS else x[:, i].std() + 1e-3) for i, name in enumerate(names)]
-    )
-    owners = sum(len(each.of("owner")) for each in usable if not each.simulated)
-    ridge = np.diag(spread**2) * prior * max(0.3 / max(owners, 1), 2e-4)
+def _as_examples(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """With each one's share. Of many trials, the low-scoring ones hardly move a fit, so every tenth stands for them."""
+    closeness = rows[:, EVIDENCE_NAMES.index("normalised")]
+    is_close = closeness >= np.sort(closeness)[-min(len(rows), max(len(rows) // 10, 2500))]
+    kept = is_close | (np.arange(len(rows)) % 10 == 0)
+    return rows[kept], np.where(is_close[kept], 1, 10) / len(rows)
 
-    def loss(w: np.ndarray) -> float:
-        return float(shares @ np.logaddexp(0, np.where(is_owner, -1, 1) * (x @ w + offset)) + w @ ridge @ w / 2)
 
-    offset, weights = np.log(prior / (1 - prior)), np.zeros(len(columns))
-    for _ in range(40):
-        chance = 0.5 + 0.5 * np.tanh((x @ weights + offset) / 2)
-        gradient = x.T @ (shares * (chance - is_owner)) + ridge @ weights
-        step = np.linalg.solve((x.T * (shares * chance * (1 - chance))) @ x + ridge, gradient)
-        if gradient @ step < 1e-9:
-            break
-        before = loss(weights)
-        while loss(weights - step) > before and np.abs(step).max() > 1e-9:
-            step /= 2
-        weights -= step
-    full = np.zeros(len(EVIDENCE_NAMES))
-    full[columns] = np.round(weights * 4096) / 4096
-    return full
+class Regression:
+    """Weights whose sum is a log-likelihood ratio: of the owners of `sets`, against trials of another kind."""
+
+    def __init__(self, sets: Sequence[Evidence], against: Sequence[np.ndarray], names: Sequence[str], prior: float) -> None:
+        owners = [each.of("owner") for each in sets]
+        others, self._other_shares = zip(*map(_as_examples, against), strict=True)
+        self._columns, self._prior = [EVIDENCE_NAMES.index(name) for name in names], prior
+        self._x = np.concatenate([*owners, *others])[:, self._columns]
+        # Each condition counts alike, however many trials it has.
+        shares = np.concatenate([np.full(len(rows), each.say / max(len(rows), 1)) for each, rows in zip(sets, owners, strict=True)])
+        self._owner_shares, self._is_owner = shares / shares.sum(), np.arange(len(self._x)) < len(shares)
+        # A condition that hardly varies in this data gets hardly any weight, as it may vary widely in use.
+        spread = np.where(np.isin(names, CONDITIONS), np.where(np.equal(names, "one"), 1e-3, 0.5), self._x.std(0) + 1e-3)
+        real_owners = sum(len(rows) for each, rows in zip(sets, owners, strict=True) if not each.simulated)
+        self._ridge = np.diag(spread**2) * prior * max(0.3 / max(real_owners, 1), 3e-4)
+        self._weights = np.zeros(len(names))
+
+    def fit(self, says: np.ndarray) -> np.ndarray:
+        """`says` weighs each array of `against`. Newton's method, from the last fit."""
+        x, is_owner, ridge, prior = self._x, self._is_owner, self._ridge, self._prior
+        others = np.concatenate([shares * say for shares, say in zip(self._other_shares, says, strict=True)])
+        shares = np.append(self._owner_shares * prior, others / others.sum() * (1 - prior))
+        offset = np.log(prior / (1 - prior))
+
+        def loss(w: np.ndarray) -> float:
+            return float(shares @ np.logaddexp(0, np.where(is_owner, -1, 1) * (x @ w + offset)) + w @ ridge @ w / 2)
+
+        for _ in range(40):
+            chance = 0.5 + 0.5 * np.tanh((x @ self._weights + offset) / 2)
+            gradient = x.T @ (shares * (chance - is_owner)) + ridge @ self._weights
+            step = np.linalg.solve((x.T * (shares * chance * (1 - chance))) @ x + ridge, gradient)
+            if gradient @ step < 1e-7:
+                break
+            before = loss(self._weights)
+            while loss(self._weights - step) > before and np.abs(step).max() > 1e-9:
+                step /= 2
+            self._weights -= step
+        full = np.zeros(len(EVIDENCE_NAMES))
+        full[self._columns] = np.round(self._weights * 4096) / 4096
+        return full
 
 
 def tail_scores(scores: np.ndarray, rates: np.ndarray) -> np.ndarray:
@@ -138,13 +161,29 @@ def supported_one_in(sets: Sequence[Evidence]) -> int:
     return sum(len(each.of("stranger")) for each in sets if not each.simulated) // ERRORS_FOR_SUPPORT
 
 
-def fit_thresholds(sets: Sequence[Evidence], weights: np.ndarray) -> np.ndarray:
-    """For THRESHOLD_RATES, each the highest that any condition needs."""
-    strangers = [each.of("stranger") @ weights for each in sets if len(each.of("stranger")) >= 10]
-    thresholds = np.max([tail_scores(scores, THRESHOLD_RATES / SAFETY) for scores in strangers], axis=0)
-    if supported_one_in(sets) < 1000:  # the default rate is a guess here, so it errs well on the strict side
-        thresholds[2:] += max(max(scores.max() for scores in strangers) + 2 - thresholds[2], 2)
-    return np.maximum.accumulate(np.clip(thresholds, LOWEST_SCORE / 2, -LOWEST_SCORE))
+def safe_thresholds(strangers: np.ndarray, speakers: int) -> np.ndarray:
+    """For THRESHOLD_RATES. False accepts come from a few pairs of like voices, so speakers count and trials do not."""
+    spread = np.subtract(*np.quantile(strangers, [0.975, 0.84]))
+    return tail_scores(strangers, THRESHOLD_RATES / SAFETY) + SPEAKER_ERRORS * spread / speakers**0.5
+
+
+def fit_voice(rule: np.ndarray, sets: Sequence[Evidence], also: Sequence[Evidence], names: Sequence[str]) -> None:
+    """One threshold serves every condition, so those whose strangers score highest get more say, round by round."""
+    own, also = ([each for each in group if len(each.of("stranger")) >= 10] for group in (sets, also))
+    strangers, speakers = [each.of("stranger") for each in (*own, *also)], [len(set(each.claimed)) for each in own]
+    regression = Regression(sets, strangers, names, OWNER_PRIOR)
+    says = least = np.array([each.say for each in own] + [0.3 * each.say for each in also])
+    for _ in range(BALANCING_ROUNDS + 1):
+        weights = regression.fit(says)
+        scores = [rows @ weights for rows in strangers]
+        needs = np.array([*map(safe_thresholds, scores, speakers), *(tail_scores(each, THRESHOLD_RATES) for each in scores[len(own) :])])
+        says = says * np.exp(np.clip((needs[:, 2] - np.average(needs[:, 2], weights=says)) / 2, -0.7, 0.7))
+        says = np.maximum(says / says.sum(), 0.02 * least / least.sum())
+    thresholds = needs.max(0)
+    if supported_one_in([*own, *also]) < 1000:  # the default rate is a guess here, so it errs well on the strict side
+        thresholds[2:] += max(max(each.max() for each in scores) + 2 - thresholds[2], 2)
+    rule["voice_weights_q12"] = weights * 4096
+    rule["thresholds_q12"] = np.ceil(np.maximum.accumulate(np.clip(thresholds, LOWEST_SCORE / 2, -LOWEST_SCORE)) * 4096)
 
 
 def word_evidence(mode: str, matchers: Sequence[str]) -> list[str]:
@@ -153,15 +192,16 @@ def word_evidence(mode: str, matchers: Sequence[str]) -> list[str]:
 
 
 def fit_words(rule: np.ndarray, sets: Sequence[Evidence], mode: str, matchers: Sequence[str]) -> None:
-    weights = logistic_weights(
-        sets, "wrong-phrase", ["one", "noisiness", "enrolled_noisiness", *word_evidence(mode, matchers)], 0.3
-    )
+    sets = [each for each in sets if len(each.of("wrong-phrase"))]
+    wrong_phrases = [each.of("wrong-phrase") for each in sets]
+    names = ["one", "noisiness", "enrolled_noisiness", *word_evidence(mode, matchers)]
+    weights = Regression(sets, wrong_phrases, names, 0.3).fit(np.array([each.say for each in sets]))
     needed = [0.0]  # never less than even odds
-    for wrong in filter(len, (each.of("wrong-phrase") for each in sets)):
+    for wrong in wrong_phrases:
         scores, voice_matches = wrong @ weights, wrong @ rule["voice_weights_q12"] > rule["thresholds_q12"][2]
         needed.append(np.quantile(scores, 1 - WRONG_WORDS_RATE, method="higher") + 0.01)
         needed.append(
-            np.quantile(np.where(voice_matches, scores, 0), 1 - WRONG_PHRASE_RATE / SAFETY, method="higher") + 0.01
+            np.quantile(np.where(voice_matches, scores, 0), 1 - WRONG_PHRASE_RATE / 3, method="higher") + 0.01
         )
     rule["word_weights_q12"] = weights * 4096
     rule["word_threshold_q12"] = max(needed) * 4096
@@ -172,13 +212,10 @@ def fit_rule(
 ) -> np.ndarray:
     """`voice` names keys of VOICE_EVIDENCE, and `words` the word matchers. The thresholds must hold on `also` too."""
     rule = np.zeros((), RULE)
-    weights = logistic_weights(
-        sets, "stranger", [*CONDITIONS, *(name for key in voice for name in VOICE_EVIDENCE[key])], OWNER_PRIOR
-    )
-    rule["matchers"] = sum(MATCHERS.get(key, 0) for key in {*voice, *words, *(["network"] if words else [])})
+    fit_voice(rule, sets, also, [*CONDITIONS, *(name for key in voice for name in VOICE_EVIDENCE[key])])
+    running = {key.removeprefix("clear ") for key in (*voice, *words, *(["network"] if words else []))}
+    rule["matchers"] = sum(MATCHERS.get(key, 0) for key in running)
     rule["rarest_one_in"] = max(supported_one_in([*sets, *also]), 1)
-    rule["voice_weights_q12"] = weights * 4096
-    rule["thresholds_q12"] = np.ceil(fit_thresholds([*sets, *also], weights) * 4096)
     if words:
         fit_words(rule, sets, mode, words)
     return rule

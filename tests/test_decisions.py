@@ -53,7 +53,7 @@ def test_what_is_not_speech_is_a_retry_and_cannot_enrol(enrolled, sound):
     assert [person.name for person in enrolled.people()] == ["owner"]
 
 
-@pytest.mark.parametrize(("count", "padded"), itertools.product([0, 1, 399, 1280], [False, True]))
+@pytest.mark.parametrize(("count", "padded"), [*itertools.product([0, 1, 399, 1280], [False, True])])
 def test_a_scrap_of_speech_is_a_retry(enrolled, cast, count, padded):
     scrap = cast.owner[np.abs(cast.owner).argmax() - count // 2 :][:count]
     result = verify(enrolled, np.pad(scrap, (0, 3 * RATE - count)) if padded else scrap)

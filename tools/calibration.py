@@ -11,14 +11,13 @@ from rich.progress import track
 
 from edge_spkr.attempt import EVIDENCE, Scoring
 from edge_spkr.calibration_table import TABLE
-from edge_spkr.fitting import Evidence, fit_rule
+from edge_spkr.fitting import DEFAULT_VOICE, Evidence, fit_rule
 from edge_spkr.model import BACKENDS, MODES, Model
 from edge_spkr.trials import TrialRun, TrialSet
 
 from . import enrolment_checks
 from .conditions import EVERY_MODE, FREE_SPEECH, Condition
 
-DEFAULT_VOICE = ("network", "gmm")
 DEFAULT_WORDS = ("dtw", "hmm")
 CLEAN_NOISINESS = 0.5  # folders quieter than this are also heard in simulated conditions
 
@@ -33,7 +32,7 @@ def matchers_of(backend: str, mode: str) -> tuple[tuple[str, ...], tuple[str, ..
         "svm": ("svm",),
         "classic": ("vq", "gmm", "svm"),
     }
-    return alone.get(backend, DEFAULT_VOICE + words), words
+    return alone.get(backend, DEFAULT_VOICE[mode] + words[:1]), words
 
 
 @dataclass(frozen=True)

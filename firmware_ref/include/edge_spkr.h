@@ -166,6 +166,7 @@ typedef enum {
     SPKR_E_NOISINESS, /* 0 for clean speech, up to 1 */
     SPKR_E_ENROLLED_NOISINESS,
     SPKR_E_NARROWBAND, /* 0 if the attempt or the enrolment has treble, up to 1 */
+    SPKR_E_CLARITY,    /* 1 if both are clean and wide-band, down to 0 */
     SPKR_E_COSINE,
     SPKR_E_COHORT_MEAN, /* how close the nearest of the cohort come */
     SPKR_E_NORMALISED,  /* the cosine, in the cohort's standard deviations above that */
@@ -175,6 +176,8 @@ typedef enum {
     SPKR_E_VQ,
     SPKR_E_GMM,
     SPKR_E_SVM,
+    SPKR_E_CLEAR_VQ,  /* times the clarity: in noise these two match the room, not the voice */
+    SPKR_E_CLEAR_GMM, /* also capped, since a shared microphone can lift it without limit */
     SPKR_E_DTW_FIT,    /* likeness along the best alignment */
     SPKR_E_DTW_ORDER,  /* what keeping to the words' order costs */
     SPKR_E_DTW_MARGIN, /* the prompt's lead over every other prompt */

@@ -8,6 +8,7 @@
 #define LEAST_PHRASE_SPEECH_MS 500
 #define LONGEST_USEFUL_SPEECH_MS 8000
 #define MOST_CLAIMS 100000
+#define GMM_CAP_Q12 (2 * 4096)
 
 /* Early looks come at fixed amounts of speech, and each may spend only a twentieth of the false-accept rate. */
 #define LOOK_STRICTNESS 20
@@ -66,6 +67,8 @@ static void gather_conditions_and_words(const spkr_attempt *attempt, const claim
     evidence[SPKR_E_NOISINESS] = spkr_noisiness_q12(heard);
     evidence[SPKR_E_ENROLLED_NOISINESS] = spkr_noisiness_q12(enrolled);
     evidence[SPKR_E_NARROWBAND] = spkr_min(spkr_narrowness_q12(heard), spkr_narrowness_q12(enrolled));
+    int32_t noisier_q12 = spkr_max(evidence[SPKR_E_NOISINESS], evidence[SPKR_E_ENROLLED_NOISINESS]);
+    evidence[SPKR_E_CLARITY] = spkr_max(4096 - 2 * noisier_q12, 0) * (4096 - evidence[SPKR_E_NARROWBAND]) >> 12;
     if (claim->dtw) spkr_word_search_evidence(claim->dtw, evidence + SPKR_E_DTW_FIT);
     if (claim->hmm) spkr_word_search_evidence(claim->hmm, evidence + SPKR_E_HMM_FIT);
 }
@@ -88,6 +91,8 @@ static void gather_evidence(const spkr_attempt *attempt, const claim_state *clai
     }
     evidence[SPKR_E_VQ] = (int32_t)((int64_t)claim->vq_sum_q9 * 8 / frames);
     evidence[SPKR_E_GMM] = (int32_t)((int64_t)claim->gmm_sum_q9 * 8 / frames);
+    evidence[SPKR_E_CLEAR_VQ] = (int32_t)((int64_t)evidence[SPKR_E_VQ] * evidence[SPKR_E_CLARITY] >> 12);
+    evidence[SPKR_E_CLEAR_GMM] = (int32_t)((int64_t)spkr_min(evidence[SPKR_E_GMM], GMM_CAP_Q12) * evidence[SPKR_E_CLARITY] >> 12);
     if (claim->matchers & SPKR_USE_SVM) evidence[SPKR_E_SVM] = spkr_svm_score_q12(model, profile->svm, attempt->supervector);
 }
 

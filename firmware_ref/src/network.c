@@ -2,6 +2,8 @@
 
 #include "fixed.h"
 
+#define WORDS(pointer) __builtin_assume_aligned(pointer, 4)
+
 static int span_of(const spkr_layer *layer) { return (layer->shape.times - 1) * layer->shape.dilation + 1; }
 
 static int most_outputs(const spkr_layer *layer) { return (SPKR_NETWORK_BATCH + layer->stride - 1) / layer->stride; }
@@ -45,14 +47,15 @@ static void gather(const spkr_layer *layer, const int8_t *rows, int row_size, in
         const int8_t *from = rows + t * layer->shape.dilation * row_size;
         int8_t *to = patches + t * run;
         /* Copies of a fixed size are inlined; a library call would cost more than the copy. */
-        const int piece = run % 48 == 0 ? 48 : 4;
-        for (int i = 0; i < run; i += piece) {
-            if (piece == 48)
-                for (int bin = 0; bin < bins; bin++)
-                    memcpy(__builtin_assume_aligned(to + bin * inputs + i, 4), __builtin_assume_aligned(from + bin * step + i, 4), 48);
-            else
-                for (int bin = 0; bin < bins; bin++) memcpy(to + bin * inputs + i, from + bin * step + i, 4);
-        }
+        if (run == 4)
+            for (int bin = 0; bin < bins; bin++) memcpy(to + bin * inputs, from + bin * step, 4);
+        else if (run == 48)
+            for (int bin = 0; bin < bins; bin++) memcpy(WORDS(to + bin * inputs), WORDS(from + bin * step), 48);
+        else if (run % 96 == 0)
+            for (int bin = 0; bin < bins; bin++)
+                for (int i = 0; i < run; i += 96) memcpy(WORDS(to + bin * inputs + i), WORDS(from + bin * step + i), 96);
+        else
+            for (int bin = 0; bin < bins; bin++) memcpy(to + bin * inputs, from + bin * step, (size_t)run);
     }
 }
 

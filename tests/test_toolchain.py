@@ -1,0 +1,83 @@
+import subprocess
+
+import numpy as np
+import pytest
+import speech
+from needs import need_module, need_program
+from speech import MODEL, ROOT, as_pcm, enrol_synthetic, synthetic, write_wav
+
+from edge_spkr.corpus import find_clips
+from edge_spkr.model import DEFAULT_MODEL
+
+
+def test_corpus_layouts(tmp_path):
+    files = ["plain/ann/a.WAV", "plain/bo/x/b.flac", "plain/bo/._b.flac", "ls/dev/19/7/19-7-0.flac", "ls/dev/26/9/26-9-0.flac"]
+    for file in files:
+        write_wav(tmp_path / file, np.zeros(9))
+    (tmp_path / "list.csv").write_text("\ufeffSpeaker;File\r\n007;plain\\ann\\a.WAV\r\n;\r\nbo;plain/bo/x/b.flac\r\n")
+    found = {source: find_clips(tmp_path / source) for source in ("plain", "ls", "list.csv")}
+    assert [[clip.speaker for clip in clips] for clips in found.values()] == [["ann", "bo"], ["19", "26"], ["007", "bo"]]
+    assert [clip.file for clip in found["list.csv"]] == [clip.file for clip in found["plain"]]
+
+
+def test_training_resumes_to_the_same_model_and_the_core_runs_it(tool, command, tmp_path, monkeypatch):
+    need_module("torch")
+    from edge_spkr_tools.embedder import training
+
+    for number in range(8):
+        write_wav(tmp_path / "corpus" / str(number) / "a.flac", np.concatenate(speech.reader(number)[:4]))
+    arguments = ["train", tmp_path / "corpus", "--steps", 6, "--threads", 1, "--features", "bfcc", "--filters", 40, "-o"]
+    assert tool(*arguments, tmp_path / "whole.spkr").status == 0
+
+    def interrupted(self, batch, progress, forward=training.Objective.forward):
+        if progress > 0.6:
+            raise KeyboardInterrupt
+        return forward(self, batch, progress)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(training, "CHECKPOINT_STEPS", 3)
+        patch.setattr(training.Objective, "forward", interrupted)
+        assert tool(*arguments, tmp_path / "resumed.spkr").status == 130
+    assert (tmp_path / "resumed.spkr.checkpoint").exists()
+    assert tool(*arguments, tmp_path / "resumed.spkr").status == 0
+    assert (tmp_path / "resumed.spkr").read_bytes() == (tmp_path / "whole.spkr").read_bytes()
+    assert tool("inspect", tmp_path / "whole.spkr", "--json").json["front_end"]["features"] == "bfcc"
+
+    own, other = (tmp_path / "corpus" / name / "a.flac" for name in "01")
+    assert command("enroll", "a", own, "--model", tmp_path / "whole.spkr").status == 0
+    owner, stranger = (command("verify", "a", file, "--backend", "gmm", "--json").json for file in (own, other))
+    assert owner["score"] > stranger["score"] and stranger["verdict"] != "accept"
+
+
+def test_the_default_model(tool):
+    found = tool("inspect", "--json").json
+    assert found["bytes"] == DEFAULT_MODEL.stat().st_size <= 1_000_000
+    assert "free default" in tool("inspect").out
+
+
+def test_the_c_array_holds_the_model(tool, tmp_path):
+    need_program("cc")
+    assert tool("export", tmp_path / "model.c").status == 0
+    (tmp_path / "main.c").write_text(
+        '#include <stdio.h>\n#include "model.c"\nint main(void) { fwrite(spkr_model_data, 1, spkr_model_data_size, stdout); }'
+    )
+    subprocess.run(["cc", tmp_path / "main.c", "-o", tmp_path / "dump"], check=True)
+    assert subprocess.check_output(tmp_path / "dump") == MODEL.data
+
+
+def test_the_core_alone_through_cmake(verifier, tmp_path):
+    need_program("cmake")
+    subprocess.run(["cmake", "-S", ROOT / "firmware_ref", "-B", tmp_path / "build"], check=True)
+    subprocess.run(["cmake", "--build", tmp_path / "build"], check=True)
+    enrol_synthetic(verifier, "owner", "free")
+    (tmp_path / "profile").write_bytes(verifier.profile("owner").data)
+    example = [tmp_path / "build" / "verify", DEFAULT_MODEL, tmp_path / "profile"]
+    for clip, status in (("owner-attempt", 0), ("stranger-attempt", 1)):
+        assert subprocess.run(example, input=as_pcm(synthetic(clip)).tobytes()).returncode == status
+
+
+@pytest.mark.parametrize("part", ["frontend", "stages"])
+def test_the_benchmark_runs(tool, part):
+    need_module("cmsisdsp")
+    (table,) = tool("bench", "--only", part, "--json").json.values()
+    assert len(table) > 4 and float(table[2][1]) > 0
