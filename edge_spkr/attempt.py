@@ -76,14 +76,14 @@ class Attempt:
             "spkr_attempt_options *",
             (self.sample_rate, backend, checked_far(scoring, (c.profile.mode for c in claims)), crowd),
         )
-        prompts = {
+        prompts: dict[str | None, Any] = {
             digits: ffi.new("char[]", digits.encode())
             for digits in {claim.prompt for claim in claims}
             if digits is not None
         }
         listed = ffi.new(
             "spkr_claim[]", [(claim.profile.handle, prompts.get(claim.prompt, ffi.NULL)) for claim in claims]
-        )  # type: ignore[arg-type]
+        )
         arguments = scoring.model.handle, options, listed, len(claims)
         self._handle, self._memory = set_up(
             "spkr_attempt",

@@ -49,7 +49,7 @@ def checked_rate(sample_rate: Any) -> int:
 def to_pcm(samples: np.ndarray) -> Any:
     """One channel as an int32 buffer for the core."""
     if samples.dtype == _INT32:
-        return ffi.from_buffer("int32_t[]", np.require(samples, requirements="CA"))
+        return ffi.from_buffer("int32_t[]", np.require(samples, requirements=("C", "A")))
     if samples.dtype not in _WIDEN:
         if samples.dtype.kind == "f":
             with np.errstate(over="ignore"):

@@ -29,8 +29,8 @@ TABLE = np.dtype(
         ("same_voice_base_q12", "<i4"),
         ("same_voice_slope_q12", "<i4"),
         ("other_day_allowance_q12", "<i4"),
-        ("same_phrase_fit_q12", "<i4"),
-        ("same_digit_fit_q12", "<i4"),
+        ("same_words_base_q12", "<i4", 2),
+        ("same_words_slope_q12", "<i4", 2),
         ("rules", RULE, (len(MODES), len(BACKENDS))),
     ]
 )

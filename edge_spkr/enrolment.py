@@ -50,7 +50,7 @@ class Enrolment:
     ) -> Progress:
         """`text` is the digits that a challenge take says."""
         audio = load(take, self._scoring.model, sample_rate, channel)
-        digits = plain_digits(text).encode() if text not in (None, "") else ffi.NULL  # type: ignore[arg-type]
+        digits = plain_digits(text).encode() if text not in (None, "") else ffi.NULL
         check(lib.spkr_enrolment_begin_take(self._handle, audio.sample_rate, digits), "this enrolment")
         lib.spkr_enrolment_push(self._handle, to_pcm(audio.samples), len(audio.samples))
         if embedder := self._scoring.embedder:

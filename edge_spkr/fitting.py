@@ -10,6 +10,7 @@ import numpy as np
 
 from ._native import ffi, lib
 from .calibration_table import EVIDENCE_NAMES, MATCHERS, RULE, THRESHOLD_RATES
+from .errors import UsageError
 from .results import LOWEST_SCORE
 from .trials import TrialRun
 
@@ -106,16 +107,22 @@ def _as_examples(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 class Regression:
     """Weights whose sum is a log-likelihood ratio: of the owners of `sets`, against trials of another kind."""
 
-    def __init__(self, sets: Sequence[Evidence], against: Sequence[np.ndarray], names: Sequence[str], prior: float) -> None:
+    def __init__(
+        self, sets: Sequence[Evidence], against: Sequence[np.ndarray], names: Sequence[str], prior: float
+    ) -> None:
         owners = [each.of("owner") for each in sets]
         others, self._other_shares = zip(*map(_as_examples, against), strict=True)
         self._columns, self._prior = [EVIDENCE_NAMES.index(name) for name in names], prior
         self._x = np.concatenate([*owners, *others])[:, self._columns]
         # Each condition counts alike, however many trials it has.
-        shares = np.concatenate([np.full(len(rows), each.say / max(len(rows), 1)) for each, rows in zip(sets, owners, strict=True)])
+        shares = np.concatenate(
+            [np.full(len(rows), each.say / max(len(rows), 1)) for each, rows in zip(sets, owners, strict=True)]
+        )
         self._owner_shares, self._is_owner = shares / shares.sum(), np.arange(len(self._x)) < len(shares)
         # A condition that hardly varies in this data gets hardly any weight, as it may vary widely in use.
-        spread = np.where(np.isin(names, CONDITIONS), np.where(np.equal(names, "one"), 1e-3, 0.5), self._x.std(0) + 1e-3)
+        spread = np.where(
+            np.isin(names, CONDITIONS), np.where(np.equal(names, "one"), 1e-3, 0.5), self._x.std(0) + 1e-3
+        )
         real_owners = sum(len(rows) for each, rows in zip(sets, owners, strict=True) if not each.simulated)
         self._ridge = np.diag(spread**2) * prior * max(0.3 / max(real_owners, 1), 3e-4)
         self._weights = np.zeros(len(names))
@@ -169,14 +176,23 @@ def safe_thresholds(strangers: np.ndarray, speakers: int) -> np.ndarray:
 
 def fit_voice(rule: np.ndarray, sets: Sequence[Evidence], also: Sequence[Evidence], names: Sequence[str]) -> None:
     """One threshold serves every condition, so those whose strangers score highest get more say, round by round."""
-    own, also = ([each for each in group if len(each.of("stranger")) >= 10] for group in (sets, also))
+    own, also = ([each for each in group if len(each.of("stranger")) >= 3] for group in (sets, also))
+    if not any(len(each.of("owner")) for each in own):
+        raise UsageError(
+            "too few trials could be scored to set a threshold; give more speakers, or more speech of each"
+        )
     strangers, speakers = [each.of("stranger") for each in (*own, *also)], [len(set(each.claimed)) for each in own]
     regression = Regression(sets, strangers, names, OWNER_PRIOR)
     says = least = np.array([each.say for each in own] + [0.3 * each.say for each in also])
     for _ in range(BALANCING_ROUNDS + 1):
         weights = regression.fit(says)
         scores = [rows @ weights for rows in strangers]
-        needs = np.array([*map(safe_thresholds, scores, speakers), *(tail_scores(each, THRESHOLD_RATES) for each in scores[len(own) :])])
+        needs = np.array(
+            [
+                *map(safe_thresholds, scores, speakers),
+                *(tail_scores(each, THRESHOLD_RATES) for each in scores[len(own) :]),
+            ]
+        )
         says = says * np.exp(np.clip((needs[:, 2] - np.average(needs[:, 2], weights=says)) / 2, -0.7, 0.7))
         says = np.maximum(says / says.sum(), 0.02 * least / least.sum())
     thresholds = needs.max(0)
@@ -230,7 +246,8 @@ def accepted(evidence: Evidence, rule: np.ndarray) -> np.ndarray:
 
 def speaker_folds(sets: Sequence[Evidence], count: int, seed: int = 0) -> list[set[str]]:
     """Even within each condition."""
-    rng, shuffled = np.random.default_rng(seed), {}
+    rng = np.random.default_rng(seed)
+    shuffled: dict[str, None] = {}
     for each in sets:
         shuffled |= dict.fromkeys(rng.permutation(np.unique(each.claimed)))
     return [set(list(shuffled)[fold::count]) for fold in range(count)]

@@ -104,7 +104,12 @@ def multiplies_a_second(layers: list[QuantisedLayer]) -> float:
 def unpack_projection(section: memoryview, channels: int) -> tuple[np.ndarray, np.ndarray]:
     """The POOL section as a float matrix and bias, on the last layer's means followed by its deviations."""
     length, pooled = int.from_bytes(section[:4], "little"), 2 * channels
-    fields = [("length", "<i4"), ("attention", "u1", 128), ("bias", "<i4", length), ("gain", "<i4", length)]
+    fields: list[tuple] = [
+        ("length", "<i4"),
+        ("attention", "u1", 128),
+        ("bias", "<i4", length),
+        ("gain", "<i4", length),
+    ]
     fields += [("centre", "<i2", pooled), ("input_gain", "<i2", pooled), ("weights", "i1", (length, pooled))]
     pool = np.frombuffer(section, np.dtype(fields))[0]
     matrix = pool["weights"] * (pool["gain"][:, None] / 2**24) * (pool["input_gain"] / 2**11)

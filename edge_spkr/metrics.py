@@ -137,7 +137,8 @@ def summary_lines(summary: dict[str, Any]) -> list[tuple[str, str]]:
     counts = summary["trials"]
 
     def of(rate: str, kind: str, digits: int = 2) -> str:
-        return f"{percent(summary[rate], digits)} ({round((summary[rate] or 0) * counts[kind]):,} of {counts[kind]:,} {kind} trials)"
+        errors = round((summary[rate] or 0) * counts[kind])
+        return f"{percent(summary[rate], digits)} ({errors:,} of {counts[kind]:,} {kind} trials)"
 
     lines = [
         ("Voice EER", percent(summary["eer"])),

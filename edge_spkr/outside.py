@@ -32,7 +32,7 @@ class OutsideEmbedder:
         self.length: int | None = None
 
     def unit_vector(self, model: Model, audio: Audio) -> np.ndarray | None:
-        """None if there is no speech. The embedder hears only the speech, at a steady level and at least a second long."""
+        """None if there is no speech. The embedder hears only the speech, at a steady level, for a second or more."""
         samples = resample(model, audio.samples, audio.sample_rate)
         is_speech = np.repeat(analyse(model, samples)["speech"], lib.SPKR_HOP)
         speech = samples[lib.SPKR_HOP :][: len(is_speech)][is_speech].astype(np.float64)

@@ -17,7 +17,8 @@ class Prompt:
     """Five fresh digits, good for one attempt that ends within `seconds`."""
 
     def __init__(self, seconds: float = PROMPT_SECONDS) -> None:
-        self.digits = "".join(secrets.choice("0123456789") for _ in range(lib.SPKR_PROMPT_DIGITS))
+        # No digit twice: five different ones show more of the voice.
+        self.digits = "".join(secrets.SystemRandom().sample("0123456789", lib.SPKR_PROMPT_DIGITS))
         self._deadline = _now() + seconds
         self._unused = threading.Lock()
 

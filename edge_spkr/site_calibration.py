@@ -77,18 +77,14 @@ class Outcome:
             if self.rarest_far <= 0.1
             else "no useful false-accept rate"
         )
-        text = f"{self.speakers} speakers, {self.owner_trials:,} owner and {self.stranger_trials:,} stranger trials support {support}. "
-        little = f"A new fit takes {LEAST_SPEAKERS} speakers and 10,000 stranger trials, so the thresholds of {self.mode} mode were "
+        trials = f"{self.owner_trials:,} owner and {self.stranger_trials:,} stranger trials"
+        text = f"{self.speakers} speakers, {trials} support {support}. "
         if self.change != "refitted":
-            return (
-                text
-                + little
-                + (
-                    "only tightened. To go back: calibrate --undo"
-                    if self.change == "tightened"
-                    else "left as they were."
-                )
+            done = (
+                "only tightened. To go back: calibrate --undo" if self.change == "tightened" else "left as they were."
             )
+            text += f"A new fit takes {LEAST_SPEAKERS} speakers and 10,000 stranger trials, "
+            return text + f"so the thresholds of {self.mode} mode were {done}"
         if self.rarest_far > DEFAULT_FAR:
             text += "That is short of the default rate, so nothing is accepted unless --far asks for a supported one. "
         return text + f"The calibration of {self.mode} mode is replaced. To go back: calibrate --undo"

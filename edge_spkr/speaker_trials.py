@@ -63,7 +63,8 @@ def lay_out(name: str, clips: Sequence[Clip], model: Model, mode: str) -> PieceS
     files = defaultdict(list)
     for clip in clips:
         files[clip.speaker].append(clip.file)
-    takes, attempts, audio = {}, [], {}
+    takes, attempts = {}, []
+    audio: dict[str, Audio] = {}
     for speaker in sorted(files)[:MOST_SPEAKERS]:
         pieces = _pieces(files[speaker], model, whole=mode == "phrase")
         enrolling = 3 if mode == "phrase" else max(min(ENROLMENT_SECONDS // PIECE_SECONDS, len(pieces) // 2), 2)

@@ -22,7 +22,8 @@ LONGEST_NAME = 100
 _SCHEMA = """
 CREATE TABLE model (only_row INTEGER PRIMARY KEY CHECK (only_row = 1), revision INTEGER NOT NULL, data BLOB NOT NULL);
 CREATE TABLE earlier_models (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
-CREATE TABLE profiles (name TEXT PRIMARY KEY, mode TEXT NOT NULL, enrolled_at REAL NOT NULL, consent TEXT, data BLOB NOT NULL);
+CREATE TABLE profiles (name TEXT PRIMARY KEY, mode TEXT NOT NULL, enrolled_at REAL NOT NULL, consent TEXT,
+                       data BLOB NOT NULL);
 CREATE TABLE lockouts (gate TEXT PRIMARY KEY, failures INTEGER NOT NULL, seconds_left REAL NOT NULL);
 CREATE TABLE log (id INTEGER PRIMARY KEY, at REAL NOT NULL, gate TEXT NOT NULL, name TEXT, verdict TEXT NOT NULL,
                   reason TEXT NOT NULL, score REAL, threshold REAL, latency_ms REAL);

@@ -93,7 +93,7 @@ def _write(builder: Any, value: Any) -> int:
 
 
 def _convolve(graph: _Graph, source: int, layer: QuantisedLayer, name: str) -> int:
-    """Activations are [1, time, bin, channel] with a scale of one, so the weights' scales are the core's multipliers."""
+    """Activations are [1, time, bin, channel] with a scale of one, so weights' scales are the core's multipliers."""
     shape, (_, _, bins, channels) = layer.shape, graph.tensors[source][0].tolist()
     if shape.bin_padding:
         margins = graph.constant([[0, 0], [0, 0], [shape.bin_padding] * 2, [0, 0]], "int32")

@@ -230,7 +230,7 @@ class Verifier:
         )
 
     def sounds_like(self, audio: Audio) -> str | None:
-        """Who is already enrolled with this voice, whatever the words. For a warning: it is lenient, and opens nothing."""
+        """Who is already enrolled with this voice, whatever the words. A lenient warning that opens nothing."""
         profiles, scoring = self.profiles(), self._scoring.but(EVIDENCE, None)
         if not profiles:
             return None

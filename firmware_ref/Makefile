@@ -24,15 +24,18 @@ objects_$(1) := $(CORE:%.c=$(B)/$(1)/%.o)
 $(B)/$(1)/%.o: %.c $(HEADERS)
 	@mkdir -p $$(@D)
 	@$(compile_$(1)) $(STRICT) -c $$< -o $$@
-$(B)/$(1)/digest $(B)/$(1)/fuzz $(B)/$(1)/test_kernels: $(B)/$(1)/%: tests/%.c tests/support.c $$(objects_$(1))
+$(B)/$(1)/digest $(B)/$(1)/fuzz $(B)/$(1)/test_kernels $(B)/$(1)/bench_kernels: $(B)/$(1)/%: tests/%.c tests/support.c $$(objects_$(1))
 	$(compile_$(1)) $(STRICT) $$< tests/support.c $(B)/$(1)/*/*.o -lm -o $$@
 endef
 
-.PHONY: check check-arm check-cortex-m clean
+.PHONY: bench check check-arm check-cortex-m clean
 check: $(addprefix $(B)/sanitized/,test_kernels digest fuzz) $(B)/host/digest.txt
 	$(B)/sanitized/test_kernels
 	$(B)/sanitized/digest $(B)/fixtures best | diff $(B)/host/digest.txt -
 	$(B)/sanitized/fuzz $(B)/fixtures $(FUZZ_ROUNDS)
+
+bench: $(B)/host/bench_kernels
+	$<
 
 check-arm: $(foreach t,aarch64 pi-os-32 armv6,$(B)/$(t)/digest $(B)/$(t)/test_kernels) $(B)/aarch64-no-simd/digest \
 		$(B)/host/digest.txt $(B)/count_instructions.so
@@ -50,7 +53,7 @@ $(B)/cortex-m/enrol.elf: $(BOARD) $(objects_cortex-m) ports/cortex-m/qemu_an386.
 $(B)/cortex-m/test_kernels.elf: tests/test_kernels.c tests/support.c $(objects_cortex-m) ports/cortex-m/qemu_an386.c
 	@$(call link_cortex-m,512K)
 $(B)/host/firmware: $(BOARD) $(objects_host)
-	@$(compile_host) $(STRICT) -DWORK_BYTES=360000 $^ -o $@
+	@$(compile_host) $(STRICT) -DWORK_BYTES=400000 $^ -o $@
 
 $(B)/host/digest.txt: $(B)/host/digest $(B)/fixtures/model
 	$< $(B)/fixtures scalar > $@

@@ -16,7 +16,7 @@ def wait_until(condition, seconds=20):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.02)
+        time.sleep(0.005)
     return found
 
 
@@ -35,6 +35,7 @@ class SoundServer:
         modules = [
             f"module-native-protocol-unix socket={self.folder}/socket auth-anonymous=1",
             f"module-null-sink sink_name=mic rate={RATE} channels=1 format=s16le norewinds=1",
+            "module-remap-source master=mic.monitor source_name=heard",  # Chromium does not list monitors
         ]
         options = ["-n", "--daemonize=no", "--use-pid-file=no", "--exit-idle-time=-1", "--disable-shm=yes"]
         private = dict.fromkeys(["HOME", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME"], str(self.folder))

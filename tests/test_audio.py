@@ -41,7 +41,9 @@ def assert_as_clean(enrolled, cast, distort, within=1.5):
     ],
 )
 def test_formats(enrolled, cast, tmp_path, name, options, within):
-    assert_as_clean(enrolled, cast, lambda x: write_wav(tmp_path / name, x / np.abs(x).max() * 0.95, **options), within + 0.1)
+    assert_as_clean(
+        enrolled, cast, lambda x: write_wav(tmp_path / name, x / np.abs(x).max() * 0.95, **options), within + 0.1
+    )
 
 
 @pytest.mark.parametrize("rate", [11025, 22050, 32000, 44100, 48000, 96000])
@@ -149,7 +151,9 @@ def test_a_quiet_i2s_microphone_on_an_offset(enrolled, cast, offset):
 def test_a_start_up_thump_is_not_speech(enrolled, cast):
     thump = (0.9 * np.exp(-np.arange(RATE // 2) / 1200)).astype(np.float32)
     assert_as_clean(enrolled, cast, lambda x: np.append(thump, x))
-    with_thump, without = (enrolled.verify("owner", x, sample_rate=RATE) for x in (np.append(thump, cast.owner), cast.owner))
+    with_thump, without = (
+        enrolled.verify("owner", x, sample_rate=RATE) for x in (np.append(thump, cast.owner), cast.owner)
+    )
     assert with_thump.speech_seconds == pytest.approx(without.speech_seconds, abs=0.25)
 
 

@@ -55,7 +55,9 @@ def test_a_challenge_from_files(command, tmp_path):
     assert command("enroll", "b", *DIGIT_TAKES, "--mode", "challenge", "--text", texts).status == 0
     answer = write_wav(tmp_path / "answer.wav", synthetic_digits("40917"))
     for name in "ab":
-        statuses = [command("verify", name, answer, *more).status for more in (["--prompt", "40917"], ["--prompt", "40918"], [])]
+        statuses = [
+            command("verify", name, answer, *more).status for more in (["--prompt", "40917"], ["--prompt", "40918"], [])
+        ]
         assert statuses == [0, 1, 2]
 
 

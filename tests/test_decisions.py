@@ -81,17 +81,17 @@ def test_lost_audio_is_a_retry(enrolled, cast):
 
 
 def test_a_stranger_is_nobody_among_one_three_or_fifty(verifier):
-    names = speech.speakers("train", "librispeech")[:50]
+    rows = [row for row in speech.index("train", "librispeech") if int(row["samples"]) > 7 * RATE]
+    others = list({row["speaker"]: row for row in rows}.values())[:50]
     stranger, owner, thresholds = speech.reader(3)[1], speech.reader(0), []
     verifier.enroll("owner", owner[:3], sample_rate=RATE)
-    for count, name in enumerate(names, 1):
+    for count, row in enumerate(others, 1):
         if count in (1, 3, 50):
             result = verifier.identify(stranger, sample_rate=RATE)
             assert result.name is None and result.verdict == "reject"
             assert verifier.identify(np.concatenate(owner[3:5]), sample_rate=RATE).name == "owner"
             thresholds.append(result.threshold)
-        row = next(row for row in speech.index("train", "librispeech") if row["speaker"] == name)
-        verifier.enroll(name, speech.real(row), sample_rate=RATE)
+        verifier.enroll(row["speaker"], speech.real(row), sample_rate=RATE)
     assert thresholds[0] < thresholds[1] < thresholds[2]
 
 

@@ -53,7 +53,12 @@ def test_a_second_run_comes_from_the_cache(tool, data, tmp_path):
 
 def test_the_list_and_the_presets(tool):
     assert {*FEATURES, *CLASSIFIERS} <= set(tool("lab", "--list").out.splitlines())
-    assert [name for name in preset_names() if read_grid(name)[0].comparisons()] == ["classifiers", "digits", "source", "spectral"]
+    assert [name for name in preset_names() if read_grid(name)[0].comparisons()] == [
+        "classifiers",
+        "digits",
+        "source",
+        "spectral",
+    ]
 
 
 @pytest.mark.parametrize(("line", "named"), [('features = "mfc"', "'mfc' is not one of"), ("filtres = 3", "filters?")])

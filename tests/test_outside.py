@@ -123,7 +123,10 @@ def small_onnx(path, metadata):
         make.make_node("ReduceMean", ["feats"], ["mean"], axes=[1], keepdims=0),
         make.make_node("MatMul", ["mean", "weights"], ["embs"]),
     ]
-    ends = [make.make_tensor_value_info(name, floats, shape) for name, shape in (("feats", ["B", "T", 80]), ("embs", ["B", 16]))]
+    ends = [
+        make.make_tensor_value_info(name, floats, shape)
+        for name, shape in (("feats", ["B", "T", 80]), ("embs", ["B", 16]))
+    ]
     graph = make.make_graph(nodes, "small", ends[:1], ends[1:], [weights])
     model = make.make_model(graph, ir_version=8, opset_imports=[make.make_opsetid("", 13)])
     make.set_model_props(model, metadata)

@@ -49,7 +49,10 @@ def assert_whole(verifier, names):
 def test_the_store_is_private_and_appears_only_when_needed(verifier):
     assert verifier.people() == [] and not verifier.store.folder.exists()
     enrol_synthetic(verifier, "owner", "free")
-    assert [stat.S_IMODE(path.stat().st_mode) for path in (verifier.store.folder, verifier.store.path)] == [0o700, 0o600]
+    assert [stat.S_IMODE(path.stat().st_mode) for path in (verifier.store.folder, verifier.store.path)] == [
+        0o700,
+        0o600,
+    ]
     assert os.listdir(verifier.store.folder) == ["store.db"]
 
 
@@ -124,7 +127,9 @@ def test_a_store_keeps_its_own_model(tmp_path):
         edge_spkr.Verifier(tmp_path / "store", model=tmp_path / "default.spkr")
 
 
-@pytest.mark.parametrize("name", ["Zoë O'Neil", '"; DROP TABLE profiles; --', "../up", "<b>x</b>", "=1+1", "李雷", "007"])
+@pytest.mark.parametrize(
+    "name", ["Zoë O'Neil", '"; DROP TABLE profiles; --', "../up", "<b>x</b>", "=1+1", "李雷", "007"]
+)
 def test_names_stay_text(verifier, name):
     enrol_synthetic(verifier, name, "free")
     assert verifier.identify(synthetic("owner-attempt"), sample_rate=RATE).name == name

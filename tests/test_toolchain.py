@@ -11,12 +11,22 @@ from edge_spkr.model import DEFAULT_MODEL
 
 
 def test_corpus_layouts(tmp_path):
-    files = ["plain/ann/a.WAV", "plain/bo/x/b.flac", "plain/bo/._b.flac", "ls/dev/19/7/19-7-0.flac", "ls/dev/26/9/26-9-0.flac"]
+    files = [
+        "plain/ann/a.WAV",
+        "plain/bo/x/b.flac",
+        "plain/bo/._b.flac",
+        "ls/dev/19/7/19-7-0.flac",
+        "ls/dev/26/9/26-9-0.flac",
+    ]
     for file in files:
         write_wav(tmp_path / file, np.zeros(9))
     (tmp_path / "list.csv").write_text("\ufeffSpeaker;File\r\n007;plain\\ann\\a.WAV\r\n;\r\nbo;plain/bo/x/b.flac\r\n")
     found = {source: find_clips(tmp_path / source) for source in ("plain", "ls", "list.csv")}
-    assert [[clip.speaker for clip in clips] for clips in found.values()] == [["ann", "bo"], ["19", "26"], ["007", "bo"]]
+    assert [[clip.speaker for clip in clips] for clips in found.values()] == [
+        ["ann", "bo"],
+        ["19", "26"],
+        ["007", "bo"],
+    ]
     assert [clip.file for clip in found["list.csv"]] == [clip.file for clip in found["plain"]]
 
 
@@ -26,7 +36,19 @@ def test_training_resumes_to_the_same_model_and_the_core_runs_it(tool, command, 
 
     for number in range(8):
         write_wav(tmp_path / "corpus" / str(number) / "a.flac", np.concatenate(speech.reader(number)[:4]))
-    arguments = ["train", tmp_path / "corpus", "--steps", 6, "--threads", 1, "--features", "bfcc", "--filters", 40, "-o"]
+    arguments = [
+        "train",
+        tmp_path / "corpus",
+        "--steps",
+        6,
+        "--threads",
+        1,
+        "--features",
+        "bfcc",
+        "--filters",
+        40,
+        "-o",
+    ]
     assert tool(*arguments, tmp_path / "whole.spkr").status == 0
 
     def interrupted(self, batch, progress, forward=training.Objective.forward):
@@ -59,7 +81,8 @@ def test_the_c_array_holds_the_model(tool, tmp_path):
     need_program("cc")
     assert tool("export", tmp_path / "model.c").status == 0
     (tmp_path / "main.c").write_text(
-        '#include <stdio.h>\n#include "model.c"\nint main(void) { fwrite(spkr_model_data, 1, spkr_model_data_size, stdout); }'
+        '#include <stdio.h>\n#include "model.c"\n'
+        "int main(void) { fwrite(spkr_model_data, 1, spkr_model_data_size, stdout); }"
     )
     subprocess.run(["cc", tmp_path / "main.c", "-o", tmp_path / "dump"], check=True)
     assert subprocess.check_output(tmp_path / "dump") == MODEL.data

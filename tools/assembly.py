@@ -42,11 +42,17 @@ def frontend_model(sections: dict[str, bytes]) -> Model:
     return Model(container.pack(sections))
 
 
-def standardised_frontend(spec: FrontendSpec, crops: list[np.ndarray]) -> dict[str, bytes]:
+def standardised_frontend(spec: FrontendSpec, crops: list[np.ndarray], is_speech: bool = True) -> dict[str, bytes]:
+    """Where the crops are not speech as it is heard, all their frames count."""
     scale = Standardiser.rough(spec)
     for _ in range(3):
         model = frontend_model(frontend_sections(spec, scale))
-        cepstra = np.concatenate([speech_cepstra(model, crop) for crop in crops[:200]])
+        cepstra = np.concatenate(
+            [
+                speech_cepstra(model, crop) if is_speech else analyse(model, crop)["cepstra_q8"] / 256
+                for crop in crops[:200]
+            ]
+        )
         if len(cepstra) < 500:
             raise UsageError("the training audio holds less than 5 s of speech")
         scale = scale.refined(cepstra)

@@ -61,7 +61,7 @@ def train(args: Arguments) -> None:
     print(columns(figures.held_out_rows(measured)))
     if (rarest := rarest_rate(model, "free", "default")) > 0.001:
         note(
-            f"The trials support false-accept rates only down to {rarest:.2g}, so the default threshold is a strict guess."
+            f"The trials support false-accept rates only down to {rarest:.2g}: the default threshold is a strict guess."
         )
     note(f"Wrote {args.output}")
 
@@ -110,9 +110,8 @@ def phone(args: Arguments) -> None:
     from .phone import build_app
 
     size = build_app(args.out, Model.load(args.model))
-    note(
-        f"Wrote {args.out} ({size / 1e6:.2f} MB). To try it here: python -m http.server --bind 127.0.0.1 --directory {args.out}"
-    )
+    note(f"Wrote {args.out} ({size / 1e6:.2f} MB).")
+    note(f"To try it here: python -m http.server --bind 127.0.0.1 --directory {args.out}")
 
 
 def lab(args: Arguments) -> None:

@@ -20,10 +20,10 @@ def c_source(data: bytes, symbol: str) -> str:
         raise UsageError(f"{symbol!r} is not a name in C")
     lines = ("    " + "".join(f"{byte}," for byte in data[start : start + 32]) for start in range(0, len(data), 32))
     return (
-        "/* Written by edge-spkr-tools export. Give both to spkr_model_open. */\n#include <stddef.h>\n#include <stdint.h>\n\n"
-        f"const size_t {symbol}_size = {len(data)};\nconst uint8_t {symbol}[{len(data)}] __attribute__((aligned(64))) = {{\n"
-        + "\n".join(lines)
-        + "\n};\n"
+        "/* Written by edge-spkr-tools export. Give both to spkr_model_open. */\n"
+        "#include <stddef.h>\n#include <stdint.h>\n\n"
+        f"const size_t {symbol}_size = {len(data)};\n"
+        f"const uint8_t {symbol}[{len(data)}] __attribute__((aligned(64))) = {{\n" + "\n".join(lines) + "\n};\n"
     )
 
 
@@ -58,7 +58,8 @@ def describe(model: Model) -> dict[str, Any]:
         "svm_cohort": count("SVMC"),
     }
     found["thresholds"] = [
-        f"{mode} {backend}: {rule['thresholds_q12'][2] / 4096:.2f} at 0.001, supported to {1 / max(rule['rarest_one_in'], 1):.2g}, "
+        f"{mode} {backend}: {rule['thresholds_q12'][2] / 4096:.2f} at 0.001, "
+        f"supported to {1 / max(rule['rarest_one_in'], 1):.2g}, "
         + "+".join(name for name, bit in MATCHERS.items() if rule["matchers"] & bit)
         for mode, rules in zip(MODES, read_table(model)["rules"], strict=True)
         for backend, rule in zip(BACKENDS, rules, strict=True)

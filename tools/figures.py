@@ -21,7 +21,7 @@ def held_out(evidence: dict[str, list[Evidence]], mode: str, backend: str = "def
         judged: dict[str, list[tuple[np.ndarray, ...]]] = {name: [] for name in rates}
         for fitting, testing in (halves, halves[::-1]):
             fitted_on = {its_mode: [each.among(fitting) for each in sets] for its_mode, sets in evidence.items()}
-            if not any(len(each.of("stranger")) >= 10 and len(each.of("owner")) for each in fitted_on[mode]):
+            if not any(len(each.of("stranger")) >= 3 and len(each.of("owner")) for each in fitted_on[mode]):
                 continue
             rule = fit_backend(fitted_on, mode, backend)
             for tested in (each.among(testing) for each in evidence[mode]):

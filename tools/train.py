@@ -43,7 +43,7 @@ class Job:
 
 def trial_sets(folders: Sequence[Path]) -> list[TrialSet]:
     """Each is a trial folder, or holds some."""
-    found = []
+    found: list[TrialSet] = []
     for folder in folders:
         inner = [each for each in sorted(folder.iterdir()) if is_trial_folder(each)] if folder.is_dir() else []
         found += map(TrialSet.read, [folder] if is_trial_folder(folder) or not inner else inner)
@@ -51,7 +51,7 @@ def trial_sets(folders: Sequence[Path]) -> list[TrialSet]:
 
 
 def _hold_out(clips: list[Clip], seed: int) -> tuple[list[Clip], TrialSet]:
-    """Thresholds must come from speakers whom the model has never heard; those with the most audio make the best trials."""
+    """Thresholds must come from speakers new to the model; those with the most audio make the best trials."""
     sizes: dict[str, int] = {}
     for clip in clips:
         sizes[clip.speaker] = sizes.get(clip.speaker, 0) + clip.file.stat().st_size

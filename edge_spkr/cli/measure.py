@@ -54,7 +54,7 @@ def evaluate(args: Arguments) -> None:
     for path in filter(None, (args.scores, args.report)):
         if not path.parent.is_dir():
             raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
-    # Only a store that is named lends its model and calibration, so that the same command gives everyone the same figures.
+    # Only a store that is named lends its model and calibration, so that everyone gets the same figures.
     with (
         tempfile.TemporaryDirectory() as nowhere,
         open_verifier(Arguments(**{**vars(args), "store": args.store or nowhere})) as verifier,

@@ -66,7 +66,8 @@ def enroll(args: Arguments) -> None:
         else:
             progress = _enrol_live(args, verifier.enrolment(args.name, **options), verifier.scoring().model)
         profile = verifier.profile(args.name)
-    summary = f"{'Extended' if args.add else 'Enrolled'} {profile.name} in {profile.mode} mode, from {progress.speech_seconds:.1f} s of speech."
+    done = "Extended" if args.add else "Enrolled"
+    summary = f"{done} {profile.name} in {profile.mode} mode, from {progress.speech_seconds:.1f} s of speech."
     if progress.percent < 100 and not args.add:
         summary += " More speech would mean fewer refusals: use enroll --add."
     output(

@@ -165,7 +165,8 @@ class Desk:
 
     def _enrol(self, ears: Ears, enrolment: Enrolment) -> Screen:
         self._held, self.warning = None, ""
-        advice, bad_takes, takes = "", 0, []
+        advice, bad_takes = "", 0
+        takes: list[Audio] = []
         while enrolment.progress.percent < 100:
             request, digit = next_request(enrolment)
             self._screen = Screen(

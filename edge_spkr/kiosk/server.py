@@ -68,7 +68,7 @@ def create_app(desk: Desk, host: str) -> Flask:
     )
     app.register_error_handler(HTTPException, lambda error: ({"error": error.name}, error.code))
     for path, page in (("/", "visitor.html"), ("/admin", "admin.html")):
-        app.add_url_rule(path, page, lambda page=page: app.send_static_file(page))  # type: ignore[misc]
+        app.add_url_rule(path, page, lambda page=page: app.send_static_file(page))
 
     @app.get("/api/screen")
     def screen() -> dict:

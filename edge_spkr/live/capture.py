@@ -68,7 +68,7 @@ def capture(sounddevice: Any, device: str | int | None, channel: int | None) -> 
 
 
 def leave_with_parent() -> None:
-    sys.stdin.buffer.raw.read()  # type: ignore[attr-defined]
+    os.read(sys.stdin.fileno(), 1)  # nothing is ever sent, so this returns when the pipe closes
     os._exit(0)
 
 

@@ -36,11 +36,12 @@ class Findings:
         if self.microphone:
             rows += [("Listened to", self.microphone), ("Overflows", str(self.losses))]
         for number, levels in enumerate(self.channels):
-            measured = f"level {levels.loudest_db:.0f} dBFS, noise {levels.background_db:.0f} dBFS, DC offset {levels.dc_offset:.1%}"
+            measured = f"level {levels.loudest_db:.0f} dBFS, noise {levels.background_db:.0f} dBFS"
+            measured += f", DC offset {levels.dc_offset:.1%}, clipped {levels.clipped_fraction:.2%}"
             rows.append(
                 (
                     f"Channel {number}",
-                    f"{measured}, clipped {levels.clipped_fraction:.2%}: {'; '.join(levels.problems()) or 'good'}",
+                    f"{measured}: {'; '.join(levels.problems()) or 'good'}",
                 )
             )
         return [*rows, ("Fault", self.fault)] if self.fault else rows
@@ -65,9 +66,8 @@ def examine(
     findings = Findings(kernel_sets()[0], *_speed(scoring))
     try:
         for each in input_devices():
-            findings.devices.append(
-                f"{each['index']}: {each['name']} ({each['max_input_channels']} channels, {each['default_samplerate']:.0f} Hz)"
-            )
+            offer = f"{each['max_input_channels']} channels, {each['default_samplerate']:.0f} Hz"
+            findings.devices.append(f"{each['index']}: {each['name']} ({offer})")
         with Microphone(device, channel) as microphone:
             first = microphone.read()
             ask_to_speak()

@@ -83,12 +83,11 @@ class Controller:
             self._fault = None
 
     def _wait_and_attempt(self) -> None:
-        on_speech = self._config.starts_on_speech
-        utterance = (
-            self._ears.wait_for_speech(10, self.pressed.is_set)
-            if on_speech
-            else self._ears.idle(10, self.pressed.is_set)
-        )
+        utterance = None
+        if self._config.starts_on_speech:
+            utterance = self._ears.wait_for_speech(10, self.pressed.is_set)
+        else:
+            self._ears.idle(10, self.pressed.is_set)
         by_button, delay = self.pressed.is_set(), self.lockout.seconds_left()
         if not (by_button or utterance):
             return

@@ -12,6 +12,7 @@ import sys
 import threading
 import time
 from contextlib import ExitStack, suppress
+from typing import Any
 
 from ..attempt import checked_far
 from ..errors import MicrophoneError, UsageError
@@ -90,7 +91,8 @@ def run(config: LockConfig, dry_run: bool) -> None:
         verifier = stack.enter_context(Verifier(config.store, far=config.far))
         checked_far(verifier.scoring(), [config.mode])
         microphone = stack.enter_context(Microphone(config.microphone.device, config.microphone.channel))
-        watchdog, options = Watchdog(), {}
+        watchdog = Watchdog()
+        options: dict[str, Any] = {}
         if config.mqtt and not dry_run:
             from .mqtt import Publisher
 
@@ -99,7 +101,7 @@ def run(config: LockConfig, dry_run: bool) -> None:
             options["publish"] = publisher.publish
         controller = Controller(
             config, verifier, microphone, door, ScreenAndVoice(config.prompt), alive=watchdog.alive, **options
-        )  # type: ignore[arg-type]
+        )
         if config.button and dry_run:
             print("Press Enter in place of the button.", flush=True)
             threading.Thread(target=_press_on_enter, args=[controller.pressed], daemon=True).start()

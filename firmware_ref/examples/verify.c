@@ -21,11 +21,13 @@ int main(int count, char **arguments) {
     size_t size = read_file(arguments[1], model_bytes, sizeof model_bytes);
     if (spkr_model_open(model_memory, sizeof model_memory, model_bytes, size, &model) != SPKR_OK) return 2;
     size = read_file(arguments[2], profile_bytes, sizeof profile_bytes);
-    if (spkr_profile_open(profile_memory, sizeof profile_memory, model, profile_bytes, size, &profile) != SPKR_OK) return 2;
+    if (spkr_profile_open(profile_memory, sizeof profile_memory, model, profile_bytes, size, &profile) != SPKR_OK)
+        return 2;
 
     spkr_attempt_options options = {.rate = 16000};
     spkr_claim claim = {.profile = profile};
-    if (spkr_attempt_init(attempt_memory, sizeof attempt_memory, model, &options, &claim, 1, &attempt) != SPKR_OK) return 2;
+    if (spkr_attempt_init(attempt_memory, sizeof attempt_memory, model, &options, &claim, 1, &attempt) != SPKR_OK)
+        return 2;
     int32_t block[320];
     while ((size = fread(block, sizeof *block, 320, stdin)) > 0)
         if (spkr_attempt_push(attempt, block, size)) break; /* it has heard enough */

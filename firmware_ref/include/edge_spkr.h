@@ -97,15 +97,15 @@ spkr_status spkr_model_use_kernel_set(spkr_model *model, int index);
 /* ---- Front end alone, for training and for finding where speech starts and ends ---- */
 
 typedef struct {
-    int16_t log_bands_q9[SPKR_BANDS];  /* log2 of energy, with a 16-bit step as the unit of amplitude */
-    int16_t cepstra_q8[SPKR_CEPSTRA];  /* statics, then deltas; each has unit variance on the training speech */
-    int8_t network_input[SPKR_BANDS];  /* the bands below the recent peak, in 0..127 */
-    int16_t signal_q9, noise_q9;       /* mean log energy below 4 kHz, and its floor */
-    int16_t treble_q9;                 /* log energy above 5.5 kHz */
-    uint8_t active;                    /* louder than the floor */
-    uint8_t voiced;                    /* active, periodic, and shaped and moving like a vowel */
-    uint8_t speech;                    /* near a voiced frame */
-    uint8_t silent;                    /* digital silence */
+    int16_t log_bands_q9[SPKR_BANDS]; /* log2 of energy, with a 16-bit step as the unit of amplitude */
+    int16_t cepstra_q8[SPKR_CEPSTRA]; /* statics, then deltas; each has unit variance on the training speech */
+    int8_t network_input[SPKR_BANDS]; /* the bands below the recent peak, in 0..127 */
+    int16_t signal_q9, noise_q9;      /* mean log energy below 4 kHz, and its floor */
+    int16_t treble_q9;                /* log energy above 5.5 kHz */
+    uint8_t active;                   /* louder than the floor */
+    uint8_t voiced;                   /* active, periodic, and shaped and moving like a vowel */
+    uint8_t speech;                   /* near a voiced frame */
+    uint8_t silent;                   /* digital silence */
 } spkr_frame;
 
 /* A frame is held back this many frames, for its deltas and so that speech keeps its unvoiced start. */
@@ -114,17 +114,19 @@ typedef struct {
 typedef struct spkr_frontend spkr_frontend;
 
 size_t spkr_frontend_size(const spkr_model *model, int32_t rate); /* 0 for a rate out of range */
-spkr_status spkr_frontend_init(void *memory, size_t size, const spkr_model *model, int32_t rate, spkr_frontend **frontend);
+spkr_status spkr_frontend_init(void *memory, size_t size, const spkr_model *model, int32_t rate,
+                               spkr_frontend **frontend);
 
 /* Both return how many frames they wrote. push needs room for one more than the samples' length in
  * 10 ms, rounded up; frames past `room` are lost. flush ends the stream and needs SPKR_LOOKAHEAD. */
-size_t spkr_frontend_push(spkr_frontend *frontend, const int32_t *samples, size_t count, spkr_frame *frames, size_t room);
+size_t spkr_frontend_push(spkr_frontend *frontend, const int32_t *samples, size_t count, spkr_frame *frames,
+                          size_t room);
 size_t spkr_frontend_flush(spkr_frontend *frontend, spkr_frame *frames, size_t room);
 
 /* The front end's resampler on a whole recording, for an outside embedder. Its memory is sized by
  * spkr_frontend_size, and `out` needs room for count * 16000 / rate + 2 samples. */
-spkr_status spkr_resample(void *memory, size_t size, const spkr_model *model, int32_t rate, const int32_t *samples, size_t count,
-                          int32_t *out, size_t *out_count);
+spkr_status spkr_resample(void *memory, size_t size, const spkr_model *model, int32_t rate, const int32_t *samples,
+                          size_t count, int32_t *out, size_t *out_count);
 
 /* ---- Profile ---- */
 
@@ -168,16 +170,17 @@ typedef enum {
     SPKR_E_NARROWBAND, /* 0 if the attempt or the enrolment has treble, up to 1 */
     SPKR_E_CLARITY,    /* 1 if both are clean and wide-band, down to 0 */
     SPKR_E_COSINE,
-    SPKR_E_COHORT_MEAN, /* how close the nearest of the cohort come */
-    SPKR_E_NORMALISED,  /* the cosine, in the cohort's standard deviations above that */
-    SPKR_E_OUTSIDE_COSINE, /* the same three for an outside embedder, or for the model's own with a cohort from the site */
+    SPKR_E_COHORT_MEAN,    /* how close the nearest of the cohort come */
+    SPKR_E_NORMALISED,     /* the cosine, in the cohort's standard deviations above that */
+    SPKR_E_OUTSIDE_COSINE, /* the same three for an outside embedder, or for the model's own with a cohort from the site
+                            */
     SPKR_E_OUTSIDE_COHORT_MEAN,
     SPKR_E_OUTSIDE_NORMALISED,
     SPKR_E_VQ,
     SPKR_E_GMM,
     SPKR_E_SVM,
-    SPKR_E_CLEAR_VQ,  /* times the clarity: in noise these two match the room, not the voice */
-    SPKR_E_CLEAR_GMM, /* also capped, since a shared microphone can lift it without limit */
+    SPKR_E_CLEAR_VQ,   /* times the clarity: in noise these two match the room, not the voice */
+    SPKR_E_CLEAR_GMM,  /* also capped, since a shared microphone can lift it without limit */
     SPKR_E_DTW_FIT,    /* likeness along the best alignment */
     SPKR_E_DTW_ORDER,  /* what keeping to the words' order costs */
     SPKR_E_DTW_MARGIN, /* the prompt's lead over every other prompt */
@@ -202,7 +205,8 @@ typedef struct {
 typedef struct spkr_attempt spkr_attempt;
 
 /* The claims and their prompts are copied. */
-size_t spkr_attempt_size(const spkr_model *model, const spkr_attempt_options *options, const spkr_claim *claims, size_t count);
+size_t spkr_attempt_size(const spkr_model *model, const spkr_attempt_options *options, const spkr_claim *claims,
+                         size_t count);
 spkr_status spkr_attempt_init(void *memory, size_t size, const spkr_model *model, const spkr_attempt_options *options,
                               const spkr_claim *claims, size_t count, spkr_attempt **attempt);
 
@@ -227,8 +231,8 @@ spkr_status spkr_attempt_result(const spkr_attempt *attempt, size_t claim, spkr_
 
 typedef struct {
     spkr_mode mode;
-    int32_t highest_rate; /* of the takes to come; 0 leaves room for any */
-    int lean;             /* 1: only what the default backend needs, in less memory and a smaller profile */
+    int32_t highest_rate;       /* of the takes to come; 0 leaves room for any */
+    int lean;                   /* 1: only what the default backend needs, in less memory and a smaller profile */
     const spkr_profile *extend; /* or NULL. New takes add to its voice; its mode and words stay as they are */
 } spkr_enrolment_options;
 
@@ -245,8 +249,8 @@ typedef struct {
 typedef struct spkr_enrolment spkr_enrolment;
 
 size_t spkr_enrolment_size(const spkr_model *model, const spkr_enrolment_options *options);
-spkr_status spkr_enrolment_init(void *memory, size_t size, const spkr_model *model, const spkr_enrolment_options *options,
-                                spkr_enrolment **enrolment);
+spkr_status spkr_enrolment_init(void *memory, size_t size, const spkr_model *model,
+                                const spkr_enrolment_options *options, spkr_enrolment **enrolment);
 
 /* digits: what a challenge take says, such as "7" or "40917"; otherwise NULL. */
 spkr_status spkr_enrolment_begin_take(spkr_enrolment *enrolment, int32_t rate, const char *digits);

@@ -24,10 +24,13 @@ KERNEL static inline vec v_mul_high(vec a, vec b) {
 }
 
 #define ALTERNATE(a, b, pick) \
-    _mm256_permute4x64_epi64(_mm256_castps_si256(_mm256_shuffle_ps(_mm256_castsi256_ps(a), _mm256_castsi256_ps(b), pick)), 0xD8)
+    _mm256_permute4x64_epi64( \
+        _mm256_castps_si256(_mm256_shuffle_ps(_mm256_castsi256_ps(a), _mm256_castsi256_ps(b), pick)), 0xD8)
 KERNEL static inline vec v_evens(vec a, vec b) { return ALTERNATE(a, b, 0x88); }
 KERNEL static inline vec v_odds(vec a, vec b) { return ALTERNATE(a, b, 0xDD); }
-KERNEL static inline vec v_reverse(vec a) { return _mm256_permutevar8x32_epi32(a, _mm256_setr_epi32(7, 6, 5, 4, 3, 2, 1, 0)); }
+KERNEL static inline vec v_reverse(vec a) {
+    return _mm256_permutevar8x32_epi32(a, _mm256_setr_epi32(7, 6, 5, 4, 3, 2, 1, 0));
+}
 
 KERNEL static inline void v_transpose(const int32_t *from, int32_t *to) {
     for (int half = 0; half < 2; half++, from += 4, to += 64) {
@@ -61,7 +64,8 @@ KERNEL static int64_t dot32(const int32_t *samples, const int32_t *taps, int cou
     vec sums = v_set(0);
     for (int i = 0; i < count; i += 8) {
         vec x = v_load(samples + i), h = v_load(taps + i);
-        sums = _mm256_add_epi64(sums, _mm256_add_epi64(_mm256_mul_epi32(x, h), _mm256_mul_epi32(odd_lanes(x), odd_lanes(h))));
+        sums = _mm256_add_epi64(sums,
+                                _mm256_add_epi64(_mm256_mul_epi32(x, h), _mm256_mul_epi32(odd_lanes(x), odd_lanes(h))));
     }
     uint64_t lanes[4];
     v_store(lanes, sums);
@@ -80,12 +84,14 @@ INLINE vec row_piece(const void *rows, int width, ptrdiff_t at) {
                       : _mm256_cvtepi8_epi16(_mm_loadu_si128((const void *)((const int8_t *)rows + at)));
 }
 
-INLINE __m128i dot_rows(const void *rows, int width, ptrdiff_t start, ptrdiff_t stride, int count, const int16_t *vector, int length) {
+INLINE __m128i dot_rows(const void *rows, int width, ptrdiff_t start, ptrdiff_t stride, int count,
+                        const int16_t *vector, int length) {
     vec sums[4] = {v_set(0), v_set(0), v_set(0), v_set(0)};
     for (ptrdiff_t i = 0; i < length; i += 16) {
         vec x = v_load(vector + i);
 #pragma GCC unroll 4
-        for (int r = 0; r < count; r++) sums[r] = v_add(sums[r], _mm256_madd_epi16(x, row_piece(rows, width, start + r * stride + i)));
+        for (int r = 0; r < count; r++)
+            sums[r] = v_add(sums[r], _mm256_madd_epi16(x, row_piece(rows, width, start + r * stride + i)));
     }
     return sum_each(sums[0], sums[1], sums[2], sums[3]);
 }
@@ -117,7 +123,8 @@ INLINE void dense_tile(const spkr_dense *layer, int o, const int8_t *in, int row
     }
 #pragma GCC unroll 4
     for (int r = 0; r < rows; r++) {
-        vec words = _mm256_permute4x64_epi64(_mm256_packs_epi32(requantise(layer, o, low[r]), requantise(layer, o + 8, high[r])), 0xD8);
+        vec words = _mm256_permute4x64_epi64(
+            _mm256_packs_epi32(requantise(layer, o, low[r]), requantise(layer, o + 8, high[r])), 0xD8);
         __m128i bytes = _mm_packs_epi16(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1));
         _mm_storeu_si128((void *)(out + r * layer->outputs + o), _mm_max_epi8(bytes, _mm_setzero_si128()));
     }
@@ -131,6 +138,8 @@ KERNEL static void dense(const spkr_dense *layer, const int8_t *in, int count, i
     }
 }
 
-const spkr_kernels spkr_kernels_avx2 = {"avx2", spectrum, dot32, matvec16, matvec8, dense};
-const spkr_kernels spkr_kernels_vnni = {"avx2+vnni", spectrum, dot32, matvec16, matvec8, spkr_dense_vnni};
+#include "advance.inc"
+
+const spkr_kernels spkr_kernels_avx2 = {"avx2", spectrum, dot32, matvec16, matvec8, dense, advance};
+const spkr_kernels spkr_kernels_vnni = {"avx2+vnni", spectrum, dot32, matvec16, matvec8, spkr_dense_vnni, advance};
 #endif

@@ -57,22 +57,23 @@ static void matvec8(const int8_t *rows, int count, const int16_t *vector, int le
 }
 
 /* Assembly, because compilers spill these loops and split the paired loads. Each step takes four inputs. */
-#define MULTIPLY(weights, sum) \
-    "sxtb16 %[even], %[" #weights "]\n sxtb16 %[" #weights "], %[" #weights "], ror #8\n" \
+#define MULTIPLY(weights, sum)                                              \
+    "sxtb16 %[even], %[" #weights "]\n sxtb16 %[" #weights "], %[" #weights \
+    "], ror #8\n"                                                           \
     "smlad %[" #sum "], %[even], %[x0], %[" #sum "]\n smlad %[" #sum "], %[" #weights "], %[x1], %[" #sum "]\n"
-#define ONE_ROW_STEP \
-    "ldrd %[x0], %[x1], [%[in]], #8\n ldrd %[w0], %[w1], [%[weights], #8]\n" MULTIPLY(w0, c) MULTIPLY(w1, d) \
-    "ldrd %[w0], %[w1], [%[weights]], #64\n" MULTIPLY(w0, a) MULTIPLY(w1, b)
+#define ONE_ROW_STEP                                                                         \
+    "ldrd %[x0], %[x1], [%[in]], #8\n ldrd %[w0], %[w1], [%[weights], #8]\n" MULTIPLY(w0, c) \
+        MULTIPLY(w1, d) "ldrd %[w0], %[w1], [%[weights]], #64\n" MULTIPLY(w0, a) MULTIPLY(w1, b)
 #define TWO_ROW_STEP \
     "ldrd %[w0], %[w1], [%[weights]], #64\n ldrd %[x0], %[x1], [%[in]], #8\n" MULTIPLY(w0, a) \
     "sxtb16 %[other], %[w1]\n sxtb16 %[w1], %[w1], ror #8\n smlad %[b], %[other], %[x0], %[b]\n smlad %[b], %[w1], %[x1], %[b]\n" \
     "ldrd %[x0], %[x1], [%[in]], #8\n smlad %[c], %[even], %[x0], %[c]\n smlad %[c], %[w0], %[x1], %[c]\n" \
     "smlad %[d], %[other], %[x0], %[d]\n smlad %[d], %[w1], %[x1], %[d]\n"
-#define RUN(step) \
-    __asm__("1:\n" step step "cmp %[in], %[end]\n bne 1b" \
-            : [a] "+r"(a), [b] "+r"(b), [c] "+r"(c), [d] "+r"(d), [in] "+r"(in), [weights] "+r"(weights), [x0] "=&r"(x0), [x1] "=&r"(x1), \
-              [w0] "=&r"(w0), [w1] "=&r"(w1), [even] "=&r"(even), [other] "=&r"(other) \
-            : [end] "r"(end) \
+#define RUN(step)                                                                                                      \
+    __asm__("1:\n" step step "cmp %[in], %[end]\n bne 1b"                                                              \
+            : [a] "+r"(a), [b] "+r"(b), [c] "+r"(c), [d] "+r"(d), [in] "+r"(in), [weights] "+r"(weights),              \
+              [x0] "=&r"(x0), [x1] "=&r"(x1), [w0] "=&r"(w0), [w1] "=&r"(w1), [even] "=&r"(even), [other] "=&r"(other) \
+            : [end] "r"(end)                                                                                           \
             : "cc", "memory")
 
 /* Four outputs of one row, or two outputs of two rows. */
@@ -110,5 +111,30 @@ static void dense(const spkr_dense *layer, const int8_t *in, int count, int8_t *
     }
 }
 
-const spkr_kernels spkr_kernels_cortex_m = {"cortex-m-dsp", spkr_spectrum_scalar, spkr_dot32_scalar, matvec16, matvec8, dense};
+INLINE int32_t lesser(int32_t a, int32_t b) {
+    int32_t least;
+    __asm__("ssub16 %0, %1, %2\n sel %0, %2, %1" : "=&r"(least) : "r"(a), "r"(b) : "cc");
+    return least;
+}
+
+/* Both halves of the result, or with `width` 1 only the low one. */
+INLINE void advance_slots(const spkr_moves *moves, int at, int16_t *slot, size_t width) {
+    int32_t here = 0, stay = 0, enter = 0;
+    memcpy(&here, slot, 2 * width), memcpy(&stay, moves->stay + at, 2 * width),
+        memcpy(&enter, moves->enter + at, 2 * width);
+    int32_t two_back = lesser(word_at(slot - 2), __sadd16(word_at(slot - 3), word_at(moves->pass + at - 2)));
+    int32_t one_back = lesser(word_at(slot - 1), __sadd16(two_back, word_at(moves->pass + at - 1)));
+    int32_t best = lesser(lesser(__sadd16(here, stay), __sadd16(one_back, enter)), SPKR_UNREACHED * 0x10001);
+    memcpy(slot, &best, 2 * width);
+}
+
+/* In place, from the last slot down, so that each reads only what has not yet moved. */
+static void advance(const spkr_moves *moves, int first, int count, int16_t *slots, int16_t *spare) {
+    (void)spare;
+    for (; count >= SPKR_CHAIN_GUARD + 2; count -= 2) advance_slots(moves, first + count - 2, slots + count - 2, 2);
+    if (count > SPKR_CHAIN_GUARD) advance_slots(moves, first + count - 1, slots + count - 1, 1);
+}
+
+const spkr_kernels spkr_kernels_cortex_m = {
+    "cortex-m-dsp", spkr_spectrum_scalar, spkr_dot32_scalar, matvec16, matvec8, dense, advance};
 #endif

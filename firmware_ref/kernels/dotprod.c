@@ -7,7 +7,8 @@
 #endif
 #include "neon_requantise.h"
 
-static inline __attribute__((always_inline)) void tile(const spkr_dense *layer, int o, const int8_t *in, int rows, int8_t *out) {
+static inline __attribute__((always_inline)) void tile(const spkr_dense *layer, int o, const int8_t *in, int rows,
+                                                       int8_t *out) {
     const ptrdiff_t inputs = layer->inputs;
     const int8_t *weights = layer->weights + o * inputs;
     int32x4_t sums[4][4];

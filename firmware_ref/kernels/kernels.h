@@ -23,11 +23,20 @@ typedef struct {
 /* One int8 layer as a matrix product. Inputs and outputs lie in 0..127, so the sum of two products
  * fits in 16 bits. output = clamp((sum * multiplier + offset) >> shift, 0, 127). */
 typedef struct {
-    int inputs;            /* a multiple of 8 */
-    int outputs;           /* a multiple of 16 */
-    const int8_t *weights; /* [outputs / 16][inputs / 4][16][4] */
+    int inputs;                                 /* a multiple of 8 */
+    int outputs;                                /* a multiple of 16 */
+    const int8_t *weights;                      /* [outputs / 16][inputs / 4][16][4] */
     const int32_t *multiplier, *offset, *shift; /* [outputs]; shift is 0..31 */
 } spkr_dense;
+
+#define SPKR_UNREACHED 28000 /* the highest cost of a path through the words */
+#define SPKR_CHAIN_GUARD 3   /* slots before each chain of states, as far back as a move can reach */
+#define SPKR_MOST_SLOTS 1150
+
+/* For each slot of the word search, what it costs to stay in it, to enter it and to pass over it. */
+typedef struct {
+    int16_t stay[SPKR_MOST_SLOTS], enter[SPKR_MOST_SLOTS], pass[SPKR_MOST_SLOTS];
+} spkr_moves;
 
 typedef struct {
     const char *name;
@@ -48,6 +57,11 @@ typedef struct {
 
     /* in is [count][inputs] and out is [count][outputs]; both start on a multiple of 4. */
     void (*dense)(const spkr_dense *layer, const int8_t *in, int count, int8_t *out);
+
+    /* One frame of the word search: each path stays, or moves on by up to three slots and pays for those that it
+     * passes. slots[0] goes with the moves at `first`, and the guard at the start is left alone. spare has room for
+     * count. */
+    void (*advance)(const spkr_moves *moves, int first, int count, int16_t *slots, int16_t *spare);
 } spkr_kernels;
 
 /* The sets that this CPU can run, fastest first; NULL past the last, which is the scalar set. */
@@ -58,8 +72,8 @@ static inline int8_t spkr_requantise(const spkr_dense *layer, int output, int32_
     return (int8_t)spkr_min(spkr_max(sum, 0), 127);
 }
 
-extern const spkr_kernels spkr_kernels_scalar, spkr_kernels_avx2, spkr_kernels_vnni, spkr_kernels_neon, spkr_kernels_dotprod,
-    spkr_kernels_cortex_m, spkr_kernels_wasm;
+extern const spkr_kernels spkr_kernels_scalar, spkr_kernels_avx2, spkr_kernels_vnni, spkr_kernels_neon,
+    spkr_kernels_dotprod, spkr_kernels_cortex_m, spkr_kernels_wasm;
 
 /* Kernels that one set borrows from another file. */
 int spkr_spectrum_scalar(const spkr_spectrum_tables *tables, const int32_t *frame, uint64_t power[SPKR_BINS]);

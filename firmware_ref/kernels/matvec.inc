@@ -1,6 +1,7 @@
 /* matvec16 and matvec8 over the including file's dot_rows, which gives the four_sums of up to four rows. */
 
-INLINE void matvec(const void *rows, int width, ptrdiff_t stride, int count, const int16_t *vector, int length, int32_t *out) {
+INLINE void matvec(const void *rows, int width, ptrdiff_t stride, int count, const int16_t *vector, int length,
+                   int32_t *out) {
     int r = 0;
     for (; r + 4 <= count; r += 4) {
         four_sums sums = dot_rows(rows, width, r * stride, stride, 4, vector, length);
@@ -12,7 +13,8 @@ INLINE void matvec(const void *rows, int width, ptrdiff_t stride, int count, con
     }
 }
 
-KERNEL static void matvec16(const int16_t *rows, int stride, int count, const int16_t *vector, int length, int32_t *out) {
+KERNEL static void matvec16(const int16_t *rows, int stride, int count, const int16_t *vector, int length,
+                            int32_t *out) {
     matvec(rows, 2, stride, count, vector, length, out);
 }
 

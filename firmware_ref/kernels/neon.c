@@ -2,7 +2,7 @@
 
 #ifdef SPKR_HAVE_NEON
 #ifndef __ARM_NEON /* 32-bit Raspberry Pi OS compiles for ARMv6; only this file may go further */
-#pragma GCC target("arch=armv7-a+simd")
+#pragma GCC target("arch=armv7-a+simd,fpu=neon")
 #endif
 #include <arm_neon.h>
 
@@ -28,7 +28,8 @@ static inline vec v_odds(vec a, vec b) { return vuzpq_s32(a, b).val[1]; }
 static inline vec v_reverse(vec a) { return vrev64q_s32(vextq_s32(a, a, 2)); }
 
 static inline void v_transpose(const int32_t *from, int32_t *to) {
-    int32x4x2_t even_rows = vzipq_s32(v_load(from), v_load(from + 32)), odd_rows = vzipq_s32(v_load(from + 16), v_load(from + 48));
+    int32x4x2_t even_rows = vzipq_s32(v_load(from), v_load(from + 32)),
+                odd_rows = vzipq_s32(v_load(from + 16), v_load(from + 48));
     for (int half = 0; half < 2; half++) {
         int32x4x2_t columns = vzipq_s32(even_rows.val[half], odd_rows.val[half]);
         v_store(to + 32 * half, columns.val[0]);
@@ -75,14 +76,16 @@ INLINE int16x8_t row_piece(const void *rows, int width, ptrdiff_t at) {
     return width == 2 ? vld1q_s16((const int16_t *)rows + at) : vmovl_s8(vld1_s8((const int8_t *)rows + at));
 }
 
-INLINE vec dot_rows(const void *rows, int width, ptrdiff_t start, ptrdiff_t stride, int count, const int16_t *vector, int length) {
+INLINE vec dot_rows(const void *rows, int width, ptrdiff_t start, ptrdiff_t stride, int count, const int16_t *vector,
+                    int length) {
     vec sums[4] = {v_set(0), v_set(0), v_set(0), v_set(0)};
     for (ptrdiff_t i = 0; i < length; i += 16) {
         int16x8_t low = vld1q_s16(vector + i), high = vld1q_s16(vector + i + 8);
 #pragma GCC unroll 4
         for (int r = 0; r < count; r++) {
             ptrdiff_t at = start + r * stride + i;
-            sums[r] = multiply_add(multiply_add(sums[r], low, row_piece(rows, width, at)), high, row_piece(rows, width, at + 8));
+            sums[r] = multiply_add(multiply_add(sums[r], low, row_piece(rows, width, at)), high,
+                                   row_piece(rows, width, at + 8));
         }
     }
     return add_pairs(add_pairs(sums[0], sums[1]), add_pairs(sums[2], sums[3]));
@@ -99,23 +102,30 @@ static void dense(const spkr_dense *layer, const int8_t *in, int count, int8_t *
             vec sums[8] = {v_set(0), v_set(0), v_set(0), v_set(0), v_set(0), v_set(0), v_set(0), v_set(0)};
             for (const int8_t *x = in, *end = in + layer->inputs; x != end; x += 8, weights += 128) {
                 int32x2_t eight = vreinterpret_s32_s8(vld1_s8(x));
-                int8x16_t first = vreinterpretq_s8_s32(vdupq_lane_s32(eight, 0)), second = vreinterpretq_s8_s32(vdupq_lane_s32(eight, 1));
+                int8x16_t first = vreinterpretq_s8_s32(vdupq_lane_s32(eight, 0)),
+                          second = vreinterpretq_s8_s32(vdupq_lane_s32(eight, 1));
 #pragma GCC unroll 4
                 for (int q = 0; q < 4; q++) {
                     int8x16_t a = vld1q_s8(weights + 16 * q), b = vld1q_s8(weights + 64 + 16 * q);
-                    sums[2 * q] = vpadalq_s16(sums[2 * q], vmlal_s8(vmull_s8(vget_low_s8(a), vget_low_s8(first)), vget_low_s8(b), vget_low_s8(second)));
+                    sums[2 * q] = vpadalq_s16(sums[2 * q], vmlal_s8(vmull_s8(vget_low_s8(a), vget_low_s8(first)),
+                                                                    vget_low_s8(b), vget_low_s8(second)));
                     sums[2 * q + 1] =
-                        vpadalq_s16(sums[2 * q + 1], vmlal_s8(vmull_s8(vget_high_s8(a), vget_high_s8(first)), vget_high_s8(b), vget_high_s8(second)));
+                        vpadalq_s16(sums[2 * q + 1], vmlal_s8(vmull_s8(vget_high_s8(a), vget_high_s8(first)),
+                                                              vget_high_s8(b), vget_high_s8(second)));
                 }
             }
-            vec totals[4] = {add_pairs(sums[0], sums[1]), add_pairs(sums[2], sums[3]), add_pairs(sums[4], sums[5]), add_pairs(sums[6], sums[7])};
+            vec totals[4] = {add_pairs(sums[0], sums[1]), add_pairs(sums[2], sums[3]), add_pairs(sums[4], sums[5]),
+                             add_pairs(sums[6], sums[7])};
             spkr_requantise_neon(layer, o, totals, out);
         }
     }
 }
 
-const spkr_kernels spkr_kernels_neon = {"neon", spectrum, dot32, matvec16, matvec8, dense};
+#include "advance.inc"
+
+const spkr_kernels spkr_kernels_neon = {"neon", spectrum, dot32, matvec16, matvec8, dense, advance};
 #ifdef SPKR_HAVE_DOTPROD
-const spkr_kernels spkr_kernels_dotprod = {"neon+dotprod", spectrum, dot32, matvec16, matvec8, spkr_dense_dotprod};
+const spkr_kernels spkr_kernels_dotprod = {"neon+dotprod", spectrum,           dot32,  matvec16,
+                                           matvec8,        spkr_dense_dotprod, advance};
 #endif
 #endif

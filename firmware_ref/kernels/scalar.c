@@ -57,10 +57,14 @@ static void dense(const spkr_dense *layer, const int8_t *in, int count, int8_t *
             const int8_t *w = layer->weights + (o / 16) * 16 * layer->inputs + o % 16 * 4;
             int32_t sum = 0;
             for (int i = 0; i < layer->inputs; i += 4)
-                sum += w[16 * i] * in[i] + w[16 * i + 1] * in[i + 1] + w[16 * i + 2] * in[i + 2] + w[16 * i + 3] * in[i + 3];
+                sum += w[16 * i] * in[i] + w[16 * i + 1] * in[i + 1] + w[16 * i + 2] * in[i + 2] +
+                       w[16 * i + 3] * in[i + 3];
             *out++ = spkr_requantise(layer, o, sum);
         }
     }
 }
 
-const spkr_kernels spkr_kernels_scalar = {"scalar", spkr_spectrum_scalar, spkr_dot32_scalar, matvec16, matvec8, dense};
+#include "advance.inc"
+
+const spkr_kernels spkr_kernels_scalar = {"scalar", spkr_spectrum_scalar, spkr_dot32_scalar, matvec16, matvec8, dense,
+                                          advance};

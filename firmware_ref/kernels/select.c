@@ -2,7 +2,7 @@
 
 #if defined(SPKR_HAVE_NEON) && defined(__linux__)
 #include <sys/auxv.h>
-#define CPU_HAS(hardware_capability_bit) (getauxval(AT_HWCAP) >> (hardware_capability_bit) & 1)
+#define CPU_HAS(hardware_capability_bit) (getauxval(AT_HWCAP) >> (hardware_capability_bit)&1)
 #else
 #define CPU_HAS(hardware_capability_bit) 1 /* elsewhere, a set is only built if the compiler was told that it runs */
 #endif
@@ -11,7 +11,8 @@ const spkr_kernels *spkr_kernels_at(int index) {
     const spkr_kernels *usable[3];
     int count = 0;
 #ifdef SPKR_HAVE_X86
-    if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw")) usable[count++] = &spkr_kernels_vnni;
+    if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw"))
+        usable[count++] = &spkr_kernels_vnni;
     if (__builtin_cpu_supports("avx2")) usable[count++] = &spkr_kernels_avx2;
 #endif
 #ifdef SPKR_HAVE_DOTPROD

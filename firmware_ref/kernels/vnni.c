@@ -14,7 +14,8 @@ KERNEL static inline __m512i multiply_add(__m512i sum, __m512i inputs, __m512i w
 }
 
 /* rows x blocks of 16 outputs, at most 24 sums in all. */
-KERNEL static inline __attribute__((always_inline)) void tile(const spkr_dense *layer, int o, int blocks, const int8_t *in, int rows, int8_t *out) {
+KERNEL static inline __attribute__((always_inline)) void tile(const spkr_dense *layer, int o, int blocks,
+                                                              const int8_t *in, int rows, int8_t *out) {
     const ptrdiff_t inputs = layer->inputs;
     const int8_t *weights = layer->weights + o * inputs;
     __m512i sums[24];
@@ -25,19 +26,23 @@ KERNEL static inline __attribute__((always_inline)) void tile(const spkr_dense *
         for (int n = 0; n < rows * blocks; n++) {
             int32_t four;
             memcpy(&four, in + n / blocks * inputs + i, 4);
-            sums[n] = multiply_add(sums[n], _mm512_set1_epi32(four), _mm512_loadu_si512(weights + 16 * (n % blocks * inputs + i)));
+            sums[n] = multiply_add(sums[n], _mm512_set1_epi32(four),
+                                   _mm512_loadu_si512(weights + 16 * (n % blocks * inputs + i)));
         }
     }
 #pragma GCC unroll 24
     for (int n = 0; n < rows * blocks; n++) {
         int at = o + n % blocks * 16;
         __m512i x = _mm512_mullo_epi32(sums[n], _mm512_loadu_si512(layer->multiplier + at));
-        x = _mm512_srav_epi32(_mm512_add_epi32(x, _mm512_loadu_si512(layer->offset + at)), _mm512_loadu_si512(layer->shift + at));
-        _mm_storeu_si128((void *)(out + n / blocks * layer->outputs + at), _mm512_cvtsepi32_epi8(_mm512_max_epi32(x, _mm512_setzero_si512())));
+        x = _mm512_srav_epi32(_mm512_add_epi32(x, _mm512_loadu_si512(layer->offset + at)),
+                              _mm512_loadu_si512(layer->shift + at));
+        _mm_storeu_si128((void *)(out + n / blocks * layer->outputs + at),
+                         _mm512_cvtsepi32_epi8(_mm512_max_epi32(x, _mm512_setzero_si512())));
     }
 }
 
-KERNEL static inline __attribute__((always_inline)) void tiles(const spkr_dense *layer, int widest, const int8_t *in, int rows, int8_t *out) {
+KERNEL static inline __attribute__((always_inline)) void tiles(const spkr_dense *layer, int widest, const int8_t *in,
+                                                               int rows, int8_t *out) {
     int o = 0;
     for (; o + 16 * widest <= layer->outputs; o += 16 * widest) tile(layer, o, widest, in, rows, out);
     for (; o + 32 <= layer->outputs; o += 32) tile(layer, o, 2, in, rows, out);

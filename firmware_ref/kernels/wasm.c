@@ -19,7 +19,9 @@ static inline vec v_right(vec a, int bits) { return wasm_i32x4_shr(a, (uint32_t)
 static inline vec v_evens(vec a, vec b) { return wasm_i32x4_shuffle(a, b, 0, 2, 4, 6); }
 static inline vec v_odds(vec a, vec b) { return wasm_i32x4_shuffle(a, b, 1, 3, 5, 7); }
 static inline vec v_reverse(vec a) { return wasm_i32x4_shuffle(a, a, 3, 2, 1, 0); }
-static inline vec v_mul_high(vec a, vec b) { return v_odds(wasm_i64x2_extmul_low_i32x4(a, b), wasm_i64x2_extmul_high_i32x4(a, b)); }
+static inline vec v_mul_high(vec a, vec b) {
+    return v_odds(wasm_i64x2_extmul_low_i32x4(a, b), wasm_i64x2_extmul_high_i32x4(a, b));
+}
 
 static inline void v_transpose(const int32_t *from, int32_t *to) {
     vec a = v_load(from), b = v_load(from + 16), c = v_load(from + 32), d = v_load(from + 48);
@@ -30,15 +32,19 @@ static inline void v_transpose(const int32_t *from, int32_t *to) {
 }
 
 static inline void v_store_power(uint64_t *to, vec re, vec im) {
-    v_store(to, wasm_u64x2_shr(wasm_i64x2_add(wasm_i64x2_extmul_low_i32x4(re, re), wasm_i64x2_extmul_low_i32x4(im, im)), SPKR_POWER_SHIFT));
-    v_store(to + 2, wasm_u64x2_shr(wasm_i64x2_add(wasm_i64x2_extmul_high_i32x4(re, re), wasm_i64x2_extmul_high_i32x4(im, im)), SPKR_POWER_SHIFT));
+    v_store(to, wasm_u64x2_shr(wasm_i64x2_add(wasm_i64x2_extmul_low_i32x4(re, re), wasm_i64x2_extmul_low_i32x4(im, im)),
+                               SPKR_POWER_SHIFT));
+    v_store(to + 2,
+            wasm_u64x2_shr(wasm_i64x2_add(wasm_i64x2_extmul_high_i32x4(re, re), wasm_i64x2_extmul_high_i32x4(im, im)),
+                           SPKR_POWER_SHIFT));
 }
 
 #include "spectrum.inc"
 
 INLINE vec add_pairs(vec a, vec b) { return v_add(v_evens(a, b), v_odds(a, b)); }
 
-INLINE vec dot_rows(const void *rows, int width, ptrdiff_t start, ptrdiff_t stride, int count, const int16_t *vector, int length) {
+INLINE vec dot_rows(const void *rows, int width, ptrdiff_t start, ptrdiff_t stride, int count, const int16_t *vector,
+                    int length) {
     vec sums[4] = {v_set(0), v_set(0), v_set(0), v_set(0)};
     for (ptrdiff_t i = 0; i < length; i += 8) {
         for (int r = 0; r < count; r++) {
@@ -60,7 +66,9 @@ static void dense(const spkr_dense *layer, const int8_t *in, int count, int8_t *
             vec sums[8] = {0};
             for (int i = 0; i < layer->inputs; i += 4, weights += 64) {
                 vec four_twice = wasm_i16x8_extend_low_i8x16(wasm_v128_load32_splat(in + i));
-                for (int pair = 0; pair < 8; pair++) sums[pair] = v_add(sums[pair], wasm_i32x4_dot_i16x8(wasm_i16x8_load8x8(weights + 8 * pair), four_twice));
+                for (int pair = 0; pair < 8; pair++)
+                    sums[pair] =
+                        v_add(sums[pair], wasm_i32x4_dot_i16x8(wasm_i16x8_load8x8(weights + 8 * pair), four_twice));
             }
             int32_t totals[16];
             for (int q = 0; q < 4; q++) v_store(totals + 4 * q, add_pairs(sums[2 * q], sums[2 * q + 1]));
@@ -69,5 +77,7 @@ static void dense(const spkr_dense *layer, const int8_t *in, int count, int8_t *
     }
 }
 
-const spkr_kernels spkr_kernels_wasm = {"wasm-simd", spectrum, spkr_dot32_scalar, matvec16, matvec8, dense};
+#include "advance.inc"
+
+const spkr_kernels spkr_kernels_wasm = {"wasm-simd", spectrum, spkr_dot32_scalar, matvec16, matvec8, dense, advance};
 #endif

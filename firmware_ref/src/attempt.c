@@ -53,9 +53,11 @@ static void summarise(spkr_attempt *attempt) {
     summary *heard = &attempt->heard;
     heard->quality = spkr_meter_read(&attempt->listener->meter);
     heard->has_embedding = spkr_pool_embed(&attempt->listener->pool, attempt->model, heard->embedding_q14);
-    if (heard->has_embedding) heard->crowding = spkr_measure_crowding(attempt->model, attempt->model->cohort, heard->embedding_q14);
+    if (heard->has_embedding)
+        heard->crowding = spkr_measure_crowding(attempt->model, attempt->model->cohort, heard->embedding_q14);
     if (heard->has_embedding && attempt->model->outside_cohort && !attempt->model->outside_length)
-        attempt->outside_crowding = spkr_measure_crowding(attempt->model, attempt->model->outside_cohort, heard->embedding_q14);
+        attempt->outside_crowding =
+            spkr_measure_crowding(attempt->model, attempt->model->outside_cohort, heard->embedding_q14);
     if (attempt->supervector) spkr_make_supervector(attempt->model, attempt->svm_sums, attempt->supervector);
 }
 
@@ -79,21 +81,28 @@ static void gather_evidence(const spkr_attempt *attempt, const claim_state *clai
     const int32_t frames = attempt->heard.quality.speech_ms / 10;
     gather_conditions_and_words(attempt, claim, evidence);
     if (claim->matchers & SPKR_USE_NETWORK) {
-        int32_t cosine = spkr_cosine_q12(model, profile->embedding_q14, attempt->heard.embedding_q14, model->projection.length);
+        int32_t cosine =
+            spkr_cosine_q12(model, profile->embedding_q14, attempt->heard.embedding_q14, model->projection.length);
         spkr_normalise_cosine(cosine, profile->crowding, attempt->heard.crowding, evidence + SPKR_E_COSINE);
         if (model->outside_cohort && !model->outside_length)
-            spkr_normalise_cosine(cosine, profile->outside_crowding, attempt->outside_crowding, evidence + SPKR_E_OUTSIDE_COSINE);
+            spkr_normalise_cosine(cosine, profile->outside_crowding, attempt->outside_crowding,
+                                  evidence + SPKR_E_OUTSIDE_COSINE);
     }
     if (attempt->has_outside) {
-        int32_t cosine = spkr_cosine_q12(model, profile->outside_q14, attempt->outside_q14, spkr_padded_length(model->outside_length));
+        int32_t cosine = spkr_cosine_q12(model, profile->outside_q14, attempt->outside_q14,
+                                         spkr_padded_length(model->outside_length));
         evidence[SPKR_E_OUTSIDE_COSINE] = cosine;
-        if (model->outside_cohort) spkr_normalise_cosine(cosine, profile->outside_crowding, attempt->outside_crowding, evidence + SPKR_E_OUTSIDE_COSINE);
+        if (model->outside_cohort)
+            spkr_normalise_cosine(cosine, profile->outside_crowding, attempt->outside_crowding,
+                                  evidence + SPKR_E_OUTSIDE_COSINE);
     }
     evidence[SPKR_E_VQ] = (int32_t)((int64_t)claim->vq_sum_q9 * 8 / frames);
     evidence[SPKR_E_GMM] = (int32_t)((int64_t)claim->gmm_sum_q9 * 8 / frames);
     evidence[SPKR_E_CLEAR_VQ] = (int32_t)((int64_t)evidence[SPKR_E_VQ] * evidence[SPKR_E_CLARITY] >> 12);
-    evidence[SPKR_E_CLEAR_GMM] = (int32_t)((int64_t)spkr_min(evidence[SPKR_E_GMM], GMM_CAP_Q12) * evidence[SPKR_E_CLARITY] >> 12);
-    if (claim->matchers & SPKR_USE_SVM) evidence[SPKR_E_SVM] = spkr_svm_score_q12(model, profile->svm, attempt->supervector);
+    evidence[SPKR_E_CLEAR_GMM] =
+        (int32_t)((int64_t)spkr_min(evidence[SPKR_E_GMM], GMM_CAP_Q12) * evidence[SPKR_E_CLARITY] >> 12);
+    if (claim->matchers & SPKR_USE_SVM)
+        evidence[SPKR_E_SVM] = spkr_svm_score_q12(model, profile->svm, attempt->supervector);
 }
 
 static int both_searches(const claim_state *claim, int (*test)(const spkr_word_search *)) {
@@ -110,15 +119,19 @@ static void judge(const spkr_attempt *attempt, const claim_state *claim, spkr_re
     result->threshold_q12 = rule ? spkr_threshold_q12(rule, attempt->one_in) : -SPKR_LOWEST_SCORE_Q12;
     result->word_threshold_q12 = rule && has_words ? spkr_max(rule->word_threshold_q12, SPKR_LOWEST_SCORE_Q12 + 1) : 0;
 
-    int scorable = result->quality.speech_ms > 0 && (attempt->heard.has_embedding || !(claim->matchers & SPKR_USE_NETWORK));
+    int scorable =
+        result->quality.speech_ms > 0 && (attempt->heard.has_embedding || !(claim->matchers & SPKR_USE_NETWORK));
     if (scorable) gather_evidence(attempt, claim, result->evidence_q12);
     if (scorable && rule) result->score_q12 = spkr_fuse_q12(rule->voice_weights_q12, result->evidence_q12);
-    if (scorable && rule && has_words && both_searches(claim, spkr_word_search_possible)) result->word_score_q12 = spkr_fuse_q12(rule->word_weights_q12, result->evidence_q12);
+    if (scorable && rule && has_words && both_searches(claim, spkr_word_search_possible))
+        result->word_score_q12 = spkr_fuse_q12(rule->word_weights_q12, result->evidence_q12);
 
-    spkr_reason objection = spkr_meter_objection(&attempt->listener->meter, has_words ? LEAST_PHRASE_SPEECH_MS : LEAST_FREE_SPEECH_MS);
+    spkr_reason objection =
+        spkr_meter_objection(&attempt->listener->meter, has_words ? LEAST_PHRASE_SPEECH_MS : LEAST_FREE_SPEECH_MS);
     if (objection == SPKR_MATCH && result->threshold_q12 >= -SPKR_LOWEST_SCORE_Q12) objection = SPKR_UNCALIBRATED;
     if (attempt->audio_lost) objection = SPKR_AUDIO_LOST;
-    int32_t narrower_q12 = spkr_narrowness_q12(&result->quality) - spkr_narrowness_q12(&claim->profile->header->quality);
+    int32_t narrower_q12 =
+        spkr_narrowness_q12(&result->quality) - spkr_narrowness_q12(&claim->profile->header->quality);
     spkr_decide(result, objection, spkr_abs(narrower_q12) > 3072);
 }
 
@@ -129,7 +142,9 @@ static void look(spkr_attempt *attempt) {
     for (size_t i = 0; i < attempt->count && !attempt->enough; i++) {
         spkr_result result;
         judge(attempt, &attempt->claims[i], &result);
-        attempt->enough = result.verdict == SPKR_ACCEPT && result.score_q12 > spkr_threshold_q12(attempt->claims[i].rule, attempt->one_in * LOOK_STRICTNESS);
+        attempt->enough =
+            result.verdict == SPKR_ACCEPT &&
+            result.score_q12 > spkr_threshold_q12(attempt->claims[i].rule, attempt->one_in * LOOK_STRICTNESS);
         hopeless &= result.score_q12 < HOPELESS_Q12;
     }
     attempt->enough |= hopeless;
@@ -145,35 +160,44 @@ static void score_cepstra(void *receiver, const int16_t *cepstra_q8) {
         spkr_gmm_accumulate(attempt->svm_sums, &frame);
     }
     if (attempt->matchers & SPKR_USE_GMM) spkr_gmm_analyse(model, &model->ubm, cepstra_q8, &frame);
-    if (attempt->matchers & SPKR_USE_VQ) background_q9 = spkr_vq_log_distortion_q9(model, model->background, cepstra_q8);
+    if (attempt->matchers & SPKR_USE_VQ)
+        background_q9 = spkr_vq_log_distortion_q9(model, model->background, cepstra_q8);
     for (size_t i = 0; (attempt->matchers & (SPKR_USE_GMM | SPKR_USE_VQ)) && i < attempt->count; i++) {
         claim_state *claim = &attempt->claims[i];
-        if (claim->matchers & SPKR_USE_GMM) claim->gmm_sum_q9 += spkr_clamp(spkr_gmm_log_ratio_q9(model, &frame, claim->profile->gmm), -32768, 32767);
+        if (claim->matchers & SPKR_USE_GMM)
+            claim->gmm_sum_q9 += spkr_clamp(spkr_gmm_log_ratio_q9(model, &frame, claim->profile->gmm), -32768, 32767);
         if (claim->matchers & SPKR_USE_VQ)
-            claim->vq_sum_q9 += background_q9 - spkr_vq_log_distortion_q9(model, spkr_view_codebook(claim->profile->codebook, SPKR_CODEWORDS), cepstra_q8);
+            claim->vq_sum_q9 +=
+                background_q9 - spkr_vq_log_distortion_q9(
+                                    model, spkr_view_codebook(claim->profile->codebook, SPKR_CODEWORDS), cepstra_q8);
     }
 
     int32_t frames = attempt->listener->meter.speech_frames;
-    int may_look = attempt->all_free && !model->outside_length && attempt->looks < sizeof look_frames / sizeof *look_frames;
+    int may_look =
+        attempt->all_free && !model->outside_length && attempt->looks < sizeof look_frames / sizeof *look_frames;
     if (may_look && !attempt->enough && !attempt->finished && frames == look_frames[attempt->looks]) look(attempt);
     attempt->enough |= frames * 10 >= LONGEST_USEFUL_SPEECH_MS;
 }
 
 /* Only the words decide when to stop, so the voice is still judged once. */
 static int words_are_over(spkr_attempt *attempt, const claim_state *claim) {
-    if (!claim->rule || !(claim->matchers & SPKR_USE_WORDS) || !both_searches(claim, spkr_word_search_complete)) return 0;
+    if (!claim->rule || !(claim->matchers & SPKR_USE_WORDS) || !both_searches(claim, spkr_word_search_complete))
+        return 0;
     int32_t evidence[SPKR_EVIDENCE_COUNT] = {0};
     attempt->heard.quality = spkr_meter_read(&attempt->listener->meter);
     gather_conditions_and_words(attempt, claim, evidence);
-    return spkr_fuse_q12(claim->rule->word_weights_q12, evidence) - WORDS_OVER_LEAD_Q12 >= claim->rule->word_threshold_q12;
+    return spkr_fuse_q12(claim->rule->word_weights_q12, evidence) - WORDS_OVER_LEAD_Q12 >=
+           claim->rule->word_threshold_q12;
 }
 
 static void score_words(void *receiver, const spkr_word_frame *frame) {
     spkr_attempt *attempt = receiver;
     const int pausing = !attempt->finished && frame->pausing;
     for (size_t i = 0; i < attempt->count; i++) {
-        if (attempt->claims[i].dtw) spkr_word_search_step(attempt->claims[i].dtw, attempt->model, frame, attempt->word_scratch);
-        if (attempt->claims[i].hmm) spkr_word_search_step(attempt->claims[i].hmm, attempt->model, frame, attempt->word_scratch);
+        if (attempt->claims[i].dtw)
+            spkr_word_search_step(attempt->claims[i].dtw, attempt->model, frame, attempt->word_scratch);
+        if (attempt->claims[i].hmm)
+            spkr_word_search_step(attempt->claims[i].hmm, attempt->model, frame, attempt->word_scratch);
         if (pausing && !attempt->enough) attempt->enough = words_are_over(attempt, &attempt->claims[i]);
     }
 }
@@ -187,30 +211,39 @@ static spkr_status check_claim(const spkr_model *model, const spkr_attempt_optio
     if (!claim->profile) return SPKR_BAD_ARGUMENT;
     if (claim->profile->model != model) return SPKR_OTHER_MODEL;
     spkr_mode mode = spkr_profile_mode(claim->profile);
-    if (mode == SPKR_CHALLENGE ? spkr_count_digits(claim->prompt) != SPKR_PROMPT_DIGITS : claim->prompt != NULL) return SPKR_BAD_PROMPT;
+    if (mode == SPKR_CHALLENGE ? spkr_count_digits(claim->prompt) != SPKR_PROMPT_DIGITS : claim->prompt != NULL)
+        return SPKR_BAD_PROMPT;
     const spkr_rule *rule = spkr_find_rule(model, mode, options->backend);
-    if (!rule) return options->backend == SPKR_BACKEND_EVIDENCE || options->backend == SPKR_BACKEND_DEFAULT ? SPKR_OK : SPKR_UNSUPPORTED;
+    if (!rule)
+        return options->backend == SPKR_BACKEND_EVIDENCE || options->backend == SPKR_BACKEND_DEFAULT ? SPKR_OK
+                                                                                                     : SPKR_UNSUPPORTED;
     if (rule->matchers & ~claim->profile->matchers) return SPKR_UNSUPPORTED;
     return options->false_accept_one_in > rule->rarest_one_in ? SPKR_UNSUPPORTED_RATE : SPKR_OK;
 }
 
-static spkr_status check(const spkr_model *model, const spkr_attempt_options *options, const spkr_claim *claims, size_t count) {
+static spkr_status check(const spkr_model *model, const spkr_attempt_options *options, const spkr_claim *claims,
+                         size_t count) {
     if (!spkr_rate_supported(options->rate)) return SPKR_BAD_RATE;
-    if (!count || count > MOST_CLAIMS || options->crowd > MOST_CLAIMS || (options->false_accept_one_in && options->false_accept_one_in < 10))
+    if (!count || count > MOST_CLAIMS || options->crowd > MOST_CLAIMS ||
+        (options->false_accept_one_in && options->false_accept_one_in < 10))
         return SPKR_BAD_ARGUMENT;
     spkr_status status = SPKR_OK;
     for (size_t i = 0; i < count && status == SPKR_OK; i++) status = check_claim(model, options, &claims[i]);
     return status;
 }
 
-static spkr_attempt *create(spkr_arena *arena, const spkr_model *model, const spkr_attempt_options *options, const spkr_claim *claims, size_t count) {
-    spkr_attempt *attempt = spkr_arena_take(arena, sizeof *attempt), made = {.model = model, .count = count, .all_free = 1};
+static spkr_attempt *create(spkr_arena *arena, const spkr_model *model, const spkr_attempt_options *options,
+                            const spkr_claim *claims, size_t count) {
+    spkr_attempt *attempt = spkr_arena_take(arena, sizeof *attempt),
+                 made = {.model = model, .count = count, .all_free = 1};
     made.claims = spkr_arena_take(arena, count * sizeof(claim_state));
     for (size_t i = 0; i < count; i++) {
         const spkr_profile *profile = claims[i].profile;
-        claim_state claim = {profile, spkr_find_rule(model, spkr_profile_mode(profile), options->backend), 0, 0, 0, NULL, NULL};
+        claim_state claim = {
+            profile, spkr_find_rule(model, spkr_profile_mode(profile), options->backend), 0, 0, 0, NULL, NULL};
         claim.matchers = matchers_for(model, profile, options->backend);
-        if (claim.matchers & SPKR_USE_DTW) claim.dtw = spkr_word_search_create(arena, &profile->templates, claims[i].prompt);
+        if (claim.matchers & SPKR_USE_DTW)
+            claim.dtw = spkr_word_search_create(arena, &profile->templates, claims[i].prompt);
         if (claim.matchers & SPKR_USE_HMM) claim.hmm = spkr_word_search_create(arena, &profile->hmms, claims[i].prompt);
         made.matchers |= claim.matchers;
         made.all_free &= spkr_profile_mode(profile) == SPKR_FREE;
@@ -222,14 +255,16 @@ static spkr_attempt *create(spkr_arena *arena, const spkr_model *model, const sp
     }
     if (!made.all_free) made.word_scratch = spkr_arena_take(arena, sizeof(spkr_word_scratch));
     made.outside_q14 = spkr_arena_take(arena, (size_t)spkr_padded_length(model->outside_length) * sizeof(int16_t));
-    made.one_in = (uint64_t)(options->false_accept_one_in ? options->false_accept_one_in : SPKR_DEFAULT_ONE_IN) * (options->crowd ? options->crowd : 1);
+    made.one_in = (uint64_t)(options->false_accept_one_in ? options->false_accept_one_in : SPKR_DEFAULT_ONE_IN) *
+                  (options->crowd ? options->crowd : 1);
     spkr_listener_sinks sinks = {attempt, score_cepstra, made.all_free ? NULL : score_words};
     made.listener = spkr_listener_create(arena, model, options->rate, made.matchers & SPKR_USE_NETWORK, sinks);
     if (attempt) *attempt = made;
     return attempt;
 }
 
-size_t spkr_attempt_size(const spkr_model *model, const spkr_attempt_options *options, const spkr_claim *claims, size_t count) {
+size_t spkr_attempt_size(const spkr_model *model, const spkr_attempt_options *options, const spkr_claim *claims,
+                         size_t count) {
     spkr_arena counter = {NULL, 0};
     if (check(model, options, claims, count) == SPKR_OK) create(&counter, model, options, claims, count);
     return counter.used;
@@ -262,7 +297,8 @@ spkr_status spkr_attempt_outside_vector(spkr_attempt *attempt, const int32_t *ve
     const spkr_model *model = attempt->model;
     spkr_status status = spkr_take_outside_vector(model, vector, length, attempt->outside_q14);
     attempt->has_outside = status == SPKR_OK;
-    if (attempt->has_outside && model->outside_cohort) attempt->outside_crowding = spkr_measure_crowding(model, model->outside_cohort, attempt->outside_q14);
+    if (attempt->has_outside && model->outside_cohort)
+        attempt->outside_crowding = spkr_measure_crowding(model, model->outside_cohort, attempt->outside_q14);
     return status;
 }
 
@@ -277,7 +313,8 @@ size_t spkr_attempt_finish(spkr_attempt *attempt) {
     for (size_t i = 0; attempt->count > 1 && i < attempt->count; i++) {
         spkr_result result;
         judge(attempt, &attempt->claims[i], &result);
-        int64_t lead = (int64_t)result.score_q12 - result.threshold_q12 + (result.verdict == SPKR_ACCEPT ? INT32_MAX : 0);
+        int64_t lead =
+            (int64_t)result.score_q12 - result.threshold_q12 + (result.verdict == SPKR_ACCEPT ? INT32_MAX : 0);
         if (lead > best_lead) best = i, best_lead = lead;
     }
     return best;

@@ -39,6 +39,7 @@ void spkr_decide(spkr_result *result, spkr_reason objection, int bandwidth_diffe
     } else {
         result->verdict = SPKR_REJECT;
         /* Other words lower the voice score too, so they are named first when the odds are on them. */
-        result->reason = !words_match && (voice_matches || result->word_score_q12 < 0) ? SPKR_OTHER_WORDS : SPKR_OTHER_VOICE;
+        result->reason =
+            !words_match && (voice_matches || result->word_score_q12 < 0) ? SPKR_OTHER_WORDS : SPKR_OTHER_VOICE;
     }
 }

@@ -58,12 +58,14 @@ int spkr_pool_embed(const spkr_pool *pool, const spkr_model *model, int16_t *emb
             int64_t mean_q14 = (int64_t)((pool->sums[c] * inverse_q44) >> 30);
             int64_t variance_q14 = (int64_t)((pool->squares[c] * inverse_q44) >> 30) - ((mean_q14 * mean_q14) >> 14);
             pooled[c] = standardise(projection, c, (int32_t)spkr_round_shift(mean_q14, 7));
-            pooled[channels + c] = standardise(projection, channels + c, (int32_t)spkr_sqrt(variance_q14 > 0 ? (uint64_t)variance_q14 : 0));
+            pooled[channels + c] = standardise(projection, channels + c,
+                                               (int32_t)spkr_sqrt(variance_q14 > 0 ? (uint64_t)variance_q14 : 0));
         }
     }
     model->kernels->matvec8(projection->weights, projection->length, pooled, 2 * channels, projected);
     for (int i = 0; i < projection->length; i++)
-        projected[i] = spkr_wrap_add((int32_t)(((int64_t)projected[i] * projection->gain_q16[i]) >> 16), projection->bias[i]);
+        projected[i] =
+            spkr_wrap_add((int32_t)(((int64_t)projected[i] * projection->gain_q16[i]) >> 16), projection->bias[i]);
     return spkr_scale_to_length(projected, projection->length, SPKR_UNIT_Q14, embedding_q14);
 }
 
@@ -74,7 +76,8 @@ spkr_crowding spkr_measure_crowding(const spkr_model *model, const spkr_cohort *
     for (int start = 0; start < count; start += CHUNK) {
         int32_t products[CHUNK];
         int rows = spkr_min(CHUNK, count - start);
-        model->kernels->matvec8(cohort->vectors_q8 + start * cohort->length, rows, vector_q14, cohort->length, products);
+        model->kernels->matvec8(cohort->vectors_q8 + start * cohort->length, rows, vector_q14, cohort->length,
+                                products);
         for (int i = 0; i < rows; i++) cosines_q12[start + i] = (int16_t)spkr_clamp(products[i] >> 10, -4096, 4095);
     }
     /* Find the lowest of the nearest by bisection, which needs no sorting. */
@@ -91,7 +94,8 @@ spkr_crowding spkr_measure_crowding(const spkr_model *model, const spkr_cohort *
         squares += excess * excess;
     }
     int64_t variance = (squares - sum * sum / cohort->nearest) / cohort->nearest;
-    return (spkr_crowding){cut + (int32_t)(sum / cohort->nearest), spkr_max((int32_t)spkr_sqrt((uint64_t)variance), 16)};
+    return (spkr_crowding){cut + (int32_t)(sum / cohort->nearest),
+                           spkr_max((int32_t)spkr_sqrt((uint64_t)variance), 16)};
 }
 
 int32_t spkr_cosine_q12(const spkr_model *model, const int16_t *a_q14, const int16_t *b_q14, int length) {
@@ -103,7 +107,8 @@ int32_t spkr_cosine_q12(const spkr_model *model, const int16_t *a_q14, const int
 void spkr_normalise_cosine(int32_t cosine_q12, spkr_crowding enrolled, spkr_crowding heard, int32_t evidence_q12[3]) {
     evidence_q12[0] = cosine_q12;
     evidence_q12[1] = (enrolled.mean_q12 + heard.mean_q12) / 2;
-    evidence_q12[2] = (cosine_q12 - enrolled.mean_q12) * 2048 / enrolled.deviation_q12 + (cosine_q12 - heard.mean_q12) * 2048 / heard.deviation_q12;
+    evidence_q12[2] = (cosine_q12 - enrolled.mean_q12) * 2048 / enrolled.deviation_q12 +
+                      (cosine_q12 - heard.mean_q12) * 2048 / heard.deviation_q12;
 }
 
 spkr_status spkr_take_outside_vector(const spkr_model *model, const int32_t *vector, size_t length, int16_t *unit_q14) {

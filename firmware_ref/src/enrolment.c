@@ -4,7 +4,7 @@
 #include "word_training.h"
 
 #define LEAST_FREE_TAKE_MS 500
-#define LEAST_PHRASE_TAKE_MS 600
+#define LEAST_PHRASE_TAKE_MS 400
 #define LEAST_DIGIT_MS 120
 #define LEAST_MEAN_PHRASE_MS 900
 #define LEAST_FREE_MS 3000
@@ -54,7 +54,9 @@ static void collect_cepstra(void *receiver, const int16_t *cepstra_q8) {
     }
 }
 
-static void collect_words(void *receiver, const spkr_word_frame *frame) { spkr_word_takes_collect(((spkr_enrolment *)receiver)->words, frame); }
+static void collect_words(void *receiver, const spkr_word_frame *frame) {
+    spkr_word_takes_collect(((spkr_enrolment *)receiver)->words, frame);
+}
 
 static size_t listener_size(const spkr_model *model, int32_t rate) {
     spkr_arena counter = {NULL, 0};
@@ -75,12 +77,15 @@ static gmm_sums take_sums(spkr_arena *arena, const spkr_gmm *gmm, const spkr_ada
 static spkr_enrolment *create(spkr_arena *arena, const spkr_model *model, const spkr_enrolment_options *options) {
     spkr_enrolment *enrolment = spkr_arena_take(arena, sizeof *enrolment);
     const spkr_profile *extend = options->extend;
-    spkr_enrolment made = {.model = model, .extend = extend, .mode = extend ? SPKR_FREE : options->mode, .matchers = SPKR_USE_ALL};
+    spkr_enrolment made = {
+        .model = model, .extend = extend, .mode = extend ? SPKR_FREE : options->mode, .matchers = SPKR_USE_ALL};
     if (extend) made.matchers = extend->matchers;
-    else if (options->lean && model->calibration) made.matchers = model->calibration->rules[made.mode][SPKR_BACKEND_DEFAULT].matchers;
+    else if (options->lean && model->calibration)
+        made.matchers = model->calibration->rules[made.mode][SPKR_BACKEND_DEFAULT].matchers;
 
     /* A sample rate that is nearly prime fills the resampler's filter bank; the spare covers its rounding. */
-    made.listener_size = options->highest_rate ? listener_size(model, options->highest_rate) : listener_size(model, RATE_NEEDING_MOST_MEMORY) + 2048;
+    made.listener_size = options->highest_rate ? listener_size(model, options->highest_rate)
+                                               : listener_size(model, RATE_NEEDING_MOST_MEMORY) + 2048;
     made.listener_memory = spkr_arena_take(arena, made.listener_size);
     made.embeddings_q14 = spkr_arena_take(arena, SPKR_MOST_TAKES * (size_t)model->projection.length * sizeof(int16_t));
     made.outside_q14 = spkr_arena_take(arena, (size_t)spkr_padded_length(model->outside_length) * sizeof(int16_t));
@@ -114,8 +119,8 @@ size_t spkr_enrolment_size(const spkr_model *model, const spkr_enrolment_options
     return counter.used;
 }
 
-spkr_status spkr_enrolment_init(void *memory, size_t size, const spkr_model *model, const spkr_enrolment_options *options,
-                                spkr_enrolment **enrolment) {
+spkr_status spkr_enrolment_init(void *memory, size_t size, const spkr_model *model,
+                                const spkr_enrolment_options *options, spkr_enrolment **enrolment) {
     *enrolment = NULL;
     spkr_status status = check(model, options);
     if (status != SPKR_OK) return status;
@@ -162,12 +167,15 @@ static void report(const spkr_enrolment *enrolment, spkr_reason reason, int take
     if (enrolment->mode == SPKR_PHRASE) done = enrolment->takes, wanted = SPKR_TAKES_WANTED;
     if (enrolment->mode == SPKR_CHALLENGE) {
         done = 0, wanted = 10 * SPKR_TAKES_WANTED;
-        for (int s = 0; s < enrolment->words->segment_count; s++) done += ++progress->digit_takes[enrolment->words->segments[s].word] <= SPKR_TAKES_WANTED;
+        for (int s = 0; s < enrolment->words->segment_count; s++)
+            done += ++progress->digit_takes[enrolment->words->segments[s].word] <= SPKR_TAKES_WANTED;
     }
     progress->percent = spkr_min(done * 100 / wanted, 100);
 }
 
-static int16_t *embedding_of(const spkr_enrolment *enrolment, int take) { return enrolment->embeddings_q14 + take * enrolment->model->projection.length; }
+static int16_t *embedding_of(const spkr_enrolment *enrolment, int take) {
+    return enrolment->embeddings_q14 + take * enrolment->model->projection.length;
+}
 
 const int16_t *spkr_enrolment_embedding_q14(const spkr_enrolment *enrolment, int take, size_t *length) {
     *length = (size_t)enrolment->model->projection.length;
@@ -181,7 +189,8 @@ static void keep_take(spkr_enrolment *enrolment, const spkr_listener *listener) 
     if (enrolment->ubm.take) spkr_gmm_merge(&model->ubm, enrolment->ubm.total, enrolment->ubm.take);
     if (enrolment->svm.take) spkr_gmm_merge(&model->svm_gmm, enrolment->svm.total, enrolment->svm.take);
     if (enrolment->vq) spkr_vq_keep_take(enrolment->vq);
-    for (int i = 0; i < model->outside_length; i++) enrolment->outside_sum[i] += enrolment->outside_q14[i] * (enrolment->latest.speech_ms / 100);
+    for (int i = 0; i < model->outside_length; i++)
+        enrolment->outside_sum[i] += enrolment->outside_q14[i] * (enrolment->latest.speech_ms / 100);
 }
 
 spkr_status spkr_enrolment_end_take(spkr_enrolment *enrolment, spkr_progress *progress) {
@@ -192,11 +201,17 @@ spkr_status spkr_enrolment_end_take(spkr_enrolment *enrolment, spkr_progress *pr
     spkr_listener_finish(listener);
     enrolment->latest = spkr_meter_read(&listener->meter);
 
-    const int32_t least_ms[SPKR_MODES] = {LEAST_FREE_TAKE_MS, LEAST_PHRASE_TAKE_MS, LEAST_DIGIT_MS * spkr_count_digits(enrolment->digits)};
-    spkr_reason reason = enrolment->takes == SPKR_MOST_TAKES ? SPKR_TOO_LONG : spkr_meter_objection(&listener->meter, least_ms[enrolment->mode]);
-    if (reason == SPKR_MATCH && !spkr_pool_embed(&listener->pool, enrolment->model, embedding_of(enrolment, enrolment->takes))) reason = SPKR_NO_SPEECH;
+    const int32_t least_ms[SPKR_MODES] = {LEAST_FREE_TAKE_MS, LEAST_PHRASE_TAKE_MS,
+                                          LEAST_DIGIT_MS * spkr_count_digits(enrolment->digits)};
+    spkr_reason reason = enrolment->takes == SPKR_MOST_TAKES
+                             ? SPKR_TOO_LONG
+                             : spkr_meter_objection(&listener->meter, least_ms[enrolment->mode]);
+    if (reason == SPKR_MATCH &&
+        !spkr_pool_embed(&listener->pool, enrolment->model, embedding_of(enrolment, enrolment->takes)))
+        reason = SPKR_NO_SPEECH;
     if (reason == SPKR_MATCH && enrolment->model->outside_length && !enrolment->has_outside) return SPKR_BAD_VECTOR;
-    if (reason == SPKR_MATCH && enrolment->words) reason = spkr_word_takes_end(enrolment->words, enrolment->takes, enrolment->digits);
+    if (reason == SPKR_MATCH && enrolment->words)
+        reason = spkr_word_takes_end(enrolment->words, enrolment->takes, enrolment->digits);
     if (reason == SPKR_MATCH) keep_take(enrolment, listener);
     report(enrolment, reason, -1, progress);
     return SPKR_OK;
@@ -206,8 +221,10 @@ spkr_status spkr_enrolment_end_take(spkr_enrolment *enrolment, spkr_progress *pr
 static int32_t plausibility_q12(const spkr_enrolment *enrolment, int take, const int16_t *other_q14, int32_t other_ms) {
     const spkr_model *model = enrolment->model;
     int32_t shortness_q12 = spkr_shortness_q12(enrolment->qualities[take].speech_ms) + spkr_shortness_q12(other_ms);
-    int64_t least_q12 = model->calibration->same_voice_base_q12 - (((int64_t)model->calibration->same_voice_slope_q12 * shortness_q12) >> 12);
-    return spkr_cosine_q12(model, embedding_of(enrolment, take), other_q14, model->projection.length) - spkr_clamp(least_q12, -4096, 4096);
+    int64_t least_q12 = model->calibration->same_voice_base_q12 -
+                        (((int64_t)model->calibration->same_voice_slope_q12 * shortness_q12) >> 12);
+    return spkr_cosine_q12(model, embedding_of(enrolment, take), other_q14, model->projection.length) -
+           spkr_clamp(least_q12, -4096, 4096);
 }
 
 /* The take that is plainly not the voice of the others, or of the profile being extended; or -1. */
@@ -225,24 +242,39 @@ static int find_odd_voice(const spkr_enrolment *enrolment, int32_t speech_ms) {
             margin_q12 = plausibility_q12(enrolment, take, extend->embedding_q14, extend->header->quality.speech_ms) +
                          spkr_clamp(enrolment->model->calibration->other_day_allowance_q12, 0, 4096);
         else if (spkr_scale_to_length(sums, length, SPKR_UNIT_Q14, others_q14))
-            margin_q12 = plausibility_q12(enrolment, take, others_q14, speech_ms - enrolment->qualities[take].speech_ms);
+            margin_q12 =
+                plausibility_q12(enrolment, take, others_q14, speech_ms - enrolment->qualities[take].speech_ms);
         if (margin_q12 < worst_q12) worst_q12 = margin_q12, odd = take;
     }
     return odd;
 }
 
+static int64_t least_word_fit_q12(const spkr_enrolment *enrolment) {
+    const spkr_calibration *calibration = enrolment->model->calibration;
+    const int digits = enrolment->mode == SPKR_CHALLENGE;
+    int32_t noisiness_q12 = 0;
+    for (int take = 0; take < enrolment->takes; take++)
+        noisiness_q12 = spkr_max(noisiness_q12, spkr_noisiness_q12(&enrolment->qualities[take]));
+    return calibration->same_words_base_q12[digits] -
+           ((int64_t)calibration->same_words_slope_q12[digits] * noisiness_q12 >> 12);
+}
+
 static spkr_reason check_takes(spkr_enrolment *enrolment, spkr_progress *progress) {
     const spkr_calibration *calibration = enrolment->model->calibration;
     if (!enrolment->takes || (enrolment->words && progress->percent < 100)) return SPKR_TOO_FEW_TAKES;
-    if (enrolment->mode == SPKR_FREE && !enrolment->extend && progress->speech_ms < LEAST_FREE_MS) return SPKR_TOO_SHORT;
-    if (enrolment->mode == SPKR_PHRASE && progress->speech_ms < LEAST_MEAN_PHRASE_MS * enrolment->takes) return SPKR_TOO_SHORT;
-    if (calibration && (progress->take = find_odd_voice(enrolment, progress->speech_ms)) >= 0) return SPKR_VOICES_DIFFER;
+    if (enrolment->mode == SPKR_FREE && !enrolment->extend && progress->speech_ms < LEAST_FREE_MS)
+        return SPKR_TOO_SHORT;
+    if (enrolment->mode == SPKR_PHRASE && progress->speech_ms < LEAST_MEAN_PHRASE_MS * enrolment->takes)
+        return SPKR_TOO_SHORT;
+    if (calibration && (progress->take = find_odd_voice(enrolment, progress->speech_ms)) >= 0)
+        return SPKR_VOICES_DIFFER;
     if (!enrolment->words) return SPKR_MATCH;
 
-    spkr_train_hmms(enrolment->word_trainer, enrolment->model, enrolment->words, enrolment->mode == SPKR_CHALLENGE ? 10 : 1);
-    int take = spkr_find_odd_words(enrolment->word_trainer, enrolment->model, enrolment->words, &progress->word_fit_q12);
-    if (!calibration || progress->word_fit_q12 >= (enrolment->mode == SPKR_PHRASE ? calibration->same_phrase_fit_q12 : calibration->same_digit_fit_q12))
-        return SPKR_MATCH;
+    spkr_train_hmms(enrolment->word_trainer, enrolment->model, enrolment->words,
+                    enrolment->mode == SPKR_CHALLENGE ? 10 : 1);
+    int take =
+        spkr_find_odd_words(enrolment->word_trainer, enrolment->model, enrolment->words, &progress->word_fit_q12);
+    if (!calibration || progress->word_fit_q12 >= least_word_fit_q12(enrolment)) return SPKR_MATCH;
     progress->take = take;
     return SPKR_WORDS_DIFFER;
 }
@@ -265,7 +297,8 @@ static void write_header(const spkr_enrolment *enrolment, int32_t past_ms, spkr_
 }
 
 /* sums are weighted by tenths of a second, and so is the vector from the profile being extended. */
-static void write_vector(spkr_container *file, const char *tag, int32_t *sums, int length, const int16_t *past_q14, int32_t past_ms) {
+static void write_vector(spkr_container *file, const char *tag, int32_t *sums, int length, const int16_t *past_q14,
+                         int32_t past_ms) {
     for (int i = 0; past_q14 && i < length; i++) sums[i] += past_q14[i] * (past_ms / 100);
     spkr_scale_to_length(sums, length, SPKR_UNIT_Q14, spkr_container_add(file, tag, (size_t)length * sizeof(int16_t)));
 }
@@ -276,17 +309,21 @@ static void write_embeddings(spkr_enrolment *enrolment, int32_t speech_ms, int32
     int16_t embedding_q14[SPKR_MOST_EMBEDDING];
     int32_t sums[SPKR_MOST_EMBEDDING];
     spkr_pool_embed(&enrolment->pool, model, embedding_q14);
-    for (int i = 0; i < model->projection.length; i++) sums[i] = embedding_q14[i] * (spkr_min(speech_ms, MOST_WEIGHED_MS) / 100);
+    for (int i = 0; i < model->projection.length; i++)
+        sums[i] = embedding_q14[i] * (spkr_min(speech_ms, MOST_WEIGHED_MS) / 100);
     write_vector(file, "EMBD", sums, model->projection.length, extend ? extend->embedding_q14 : NULL, past_ms);
     if (model->outside_length)
-        write_vector(file, "OUTV", enrolment->outside_sum, spkr_padded_length(model->outside_length), extend ? extend->outside_q14 : NULL, past_ms);
+        write_vector(file, "OUTV", enrolment->outside_sum, spkr_padded_length(model->outside_length),
+                     extend ? extend->outside_q14 : NULL, past_ms);
 }
 
 static void write_classic_matchers(spkr_enrolment *enrolment, spkr_container *file) {
     const spkr_model *model = enrolment->model;
-    if (enrolment->vq) spkr_vq_train(model, enrolment->vq, spkr_container_add(file, "VQCB", sizeof(spkr_speaker_codebook)));
+    if (enrolment->vq)
+        spkr_vq_train(model, enrolment->vq, spkr_container_add(file, "VQCB", sizeof(spkr_speaker_codebook)));
     if (enrolment->ubm.total)
-        spkr_gmm_adapt(&model->ubm, enrolment->ubm.total, spkr_container_add(file, "GMMA", (size_t)model->ubm.mixtures * sizeof(spkr_adapted_mixture)));
+        spkr_gmm_adapt(&model->ubm, enrolment->ubm.total,
+                       spkr_container_add(file, "GMMA", (size_t)model->ubm.mixtures * sizeof(spkr_adapted_mixture)));
     if (!enrolment->svm.total) return;
     size_t adapted_size = (size_t)model->svm_gmm.mixtures * sizeof(spkr_adapted_mixture);
     spkr_make_supervector(model, enrolment->svm.total, enrolment->supervector);

@@ -33,9 +33,13 @@ static inline int32_t log_energy_q9(uint64_t energy, int32_t unit_q9) {
     return energy ? spkr_max(spkr_log2_q9(energy) + unit_q9, SPKR_SILENCE_Q9) : SPKR_SILENCE_Q9;
 }
 
-int32_t spkr_log_energy_q9(const spkr_energies *energies, uint64_t energy) { return log_energy_q9(energy, energies->unit_q9); }
+int32_t spkr_log_energy_q9(const spkr_energies *energies, uint64_t energy) {
+    return log_energy_q9(energy, energies->unit_q9);
+}
 
-static inline int16_t limit_cepstrum(int32_t x_q8) { return (int16_t)spkr_min(spkr_max(x_q8, -CEPSTRUM_LIMIT_Q8), CEPSTRUM_LIMIT_Q8); }
+static inline int16_t limit_cepstrum(int32_t x_q8) {
+    return (int16_t)spkr_min(spkr_max(x_q8, -CEPSTRUM_LIMIT_Q8), CEPSTRUM_LIMIT_Q8);
+}
 
 void spkr_compute_log_bands(const spkr_model *model, const spkr_energies *energies, spkr_frame *frame) {
     const int bands = model->filterbank->bands;
@@ -58,11 +62,13 @@ void spkr_compute_features(const spkr_model *model, int32_t level_q9, spkr_frame
         frame->network_input[b] = (int8_t)((uint16_t)(band - bottom + INPUT_STEP_Q9 / 2) / INPUT_STEP_Q9);
     }
     if (tables->exponent_q8)
-        for (int b = 0; b < SPKR_BANDS; b++) compressed[b] = (int16_t)(spkr_exp2_q15((compressed[b] * tables->exponent_q8) >> 8) >> 1);
+        for (int b = 0; b < SPKR_BANDS; b++)
+            compressed[b] = (int16_t)(spkr_exp2_q15((compressed[b] * tables->exponent_q8) >> 8) >> 1);
 
     int32_t sums[SPKR_CEPSTRA];
     model->kernels->matvec16(tables->dct, SPKR_BANDS, statics, compressed, SPKR_BANDS, sums);
-    for (int i = 0; i < statics; i++) frame->cepstra_q8[i] = limit_cepstrum(spkr_wrap_add(sums[i], tables->offset_q22[i]) >> 14);
+    for (int i = 0; i < statics; i++)
+        frame->cepstra_q8[i] = limit_cepstrum(spkr_wrap_add(sums[i], tables->offset_q22[i]) >> 14);
 }
 
 void spkr_compute_deltas(const spkr_model *model, const spkr_frame *const near[5], spkr_frame *frame) {
@@ -70,7 +76,8 @@ void spkr_compute_deltas(const spkr_model *model, const spkr_frame *const near[5
     const int16_t *gain_q12 = model->cepstrum->delta_gain_q12;
     int16_t result[SPKR_CEPSTRA / 2];
     for (int i = 0; i < SPKR_CEPSTRA / 2; i++) {
-        int16_t slope = (int16_t)(near[3]->cepstra_q8[i] - near[1]->cepstra_q8[i] + 2 * (near[4]->cepstra_q8[i] - near[0]->cepstra_q8[i]));
+        int16_t slope = (int16_t)(near[3]->cepstra_q8[i] - near[1]->cepstra_q8[i] +
+                                  2 * (near[4]->cepstra_q8[i] - near[0]->cepstra_q8[i]));
         result[i] = limit_cepstrum((slope * gain_q12[i] + 2048) >> 12);
     }
     for (int i = 0; i < deltas; i++) frame->cepstra_q8[statics + i] = result[i];

@@ -4,7 +4,7 @@
 
 #include "model.h"
 
-#define SPKR_GROUPS 8          /* neighbouring bands are summed into this many groups for the VAD */
+#define SPKR_GROUPS 8               /* neighbouring bands are summed into this many groups for the VAD */
 #define SPKR_SILENCE_Q9 (-36 * 512) /* the lowest log energy */
 
 typedef struct {

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 /* Levels are log2 of energy in Q9. */
-#define SPKR_DB(decibels) ((decibels) * 170)
+#define SPKR_DB(decibels) ((decibels)*170)
 
 static inline int32_t spkr_min(int32_t a, int32_t b) { return a < b ? a : b; }
 static inline int32_t spkr_max(int32_t a, int32_t b) { return a > b ? a : b; }

@@ -21,7 +21,9 @@ spkr_frontend *spkr_frontend_create(spkr_arena *arena, const spkr_model *model, 
     return frontend;
 }
 
-static spkr_frame *held(spkr_frontend *frontend, int age) { return &frontend->held[(frontend->newest - (unsigned)age) % SPKR_HELD_FRAMES]; }
+static spkr_frame *held(spkr_frontend *frontend, int age) {
+    return &frontend->held[(frontend->newest - (unsigned)age) % SPKR_HELD_FRAMES];
+}
 
 static void deliver_oldest(spkr_frontend *frontend, spkr_frame_sink *sink, void *receiver) {
     int age = --frontend->waiting;
@@ -56,7 +58,8 @@ static void analyse_window(spkr_frontend *frontend, spkr_frame_sink *sink, void 
     if (frontend->waiting > SPKR_LOOKAHEAD) deliver_oldest(frontend, sink, receiver);
 }
 
-static void feed_at_core_rate(spkr_frontend *frontend, const int32_t *samples, size_t count, spkr_frame_sink *sink, void *receiver) {
+static void feed_at_core_rate(spkr_frontend *frontend, const int32_t *samples, size_t count, spkr_frame_sink *sink,
+                              void *receiver) {
     if (count && !frontend->started) {
         for (int i = 0; i < SPKR_VAD_SAMPLES; i++) spkr_ring_put(&frontend->ring, samples[0]);
         frontend->started = 1;
@@ -73,7 +76,8 @@ static void feed_at_core_rate(spkr_frontend *frontend, const int32_t *samples, s
     }
 }
 
-void spkr_frontend_feed(spkr_frontend *frontend, const int32_t *samples, size_t count, spkr_frame_sink *sink, void *receiver) {
+void spkr_frontend_feed(spkr_frontend *frontend, const int32_t *samples, size_t count, spkr_frame_sink *sink,
+                        void *receiver) {
     if (frontend->rate == SPKR_RATE) {
         feed_at_core_rate(frontend, samples, count, sink, receiver);
         return;
@@ -97,7 +101,8 @@ size_t spkr_frontend_size(const spkr_model *model, int32_t rate) {
     return counter.used;
 }
 
-spkr_status spkr_frontend_init(void *memory, size_t size, const spkr_model *model, int32_t rate, spkr_frontend **frontend) {
+spkr_status spkr_frontend_init(void *memory, size_t size, const spkr_model *model, int32_t rate,
+                               spkr_frontend **frontend) {
     *frontend = NULL;
     if (!spkr_rate_supported(rate)) return SPKR_BAD_RATE;
     if (!spkr_memory_fits(memory, size, spkr_frontend_size(model, rate))) return SPKR_BAD_MEMORY;
@@ -116,7 +121,8 @@ static void append(void *receiver, const spkr_frame *frame) {
     if (list->count < list->room) list->frames[list->count++] = *frame;
 }
 
-size_t spkr_frontend_push(spkr_frontend *frontend, const int32_t *samples, size_t count, spkr_frame *frames, size_t room) {
+size_t spkr_frontend_push(spkr_frontend *frontend, const int32_t *samples, size_t count, spkr_frame *frames,
+                          size_t room) {
     frame_list list = {frames, room, 0};
     spkr_frontend_feed(frontend, samples, count, append, &list);
     return list.count;
@@ -128,8 +134,8 @@ size_t spkr_frontend_flush(spkr_frontend *frontend, spkr_frame *frames, size_t r
     return list.count;
 }
 
-spkr_status spkr_resample(void *memory, size_t size, const spkr_model *model, int32_t rate, const int32_t *samples, size_t count,
-                          int32_t *out, size_t *out_count) {
+spkr_status spkr_resample(void *memory, size_t size, const spkr_model *model, int32_t rate, const int32_t *samples,
+                          size_t count, int32_t *out, size_t *out_count) {
     spkr_frontend *frontend;
     spkr_status status = spkr_frontend_init(memory, size, model, rate, &frontend);
     *out_count = 0;

@@ -27,7 +27,8 @@ struct spkr_frontend {
 static inline int spkr_rate_supported(int32_t rate) { return rate >= SPKR_LOWEST_RATE && rate <= SPKR_HIGHEST_RATE; }
 
 spkr_frontend *spkr_frontend_create(spkr_arena *arena, const spkr_model *model, int32_t rate);
-void spkr_frontend_feed(spkr_frontend *frontend, const int32_t *samples, size_t count, spkr_frame_sink *sink, void *receiver);
+void spkr_frontend_feed(spkr_frontend *frontend, const int32_t *samples, size_t count, spkr_frame_sink *sink,
+                        void *receiver);
 void spkr_frontend_drain(spkr_frontend *frontend, spkr_frame_sink *sink, void *receiver);
 
 #endif

@@ -54,7 +54,8 @@ void spkr_gmm_analyse(const spkr_model *model, const spkr_gmm *gmm, const int16_
     }
 }
 
-int32_t spkr_gmm_log_ratio_q9(const spkr_model *model, const spkr_gmm_frame *frame, const spkr_adapted_mixture *adapted) {
+int32_t spkr_gmm_log_ratio_q9(const spkr_model *model, const spkr_gmm_frame *frame,
+                              const spkr_adapted_mixture *adapted) {
     int32_t logs_q9[SPKR_TOP_MIXTURES] = {0};
     for (int n = 0; n < frame->count; n++) {
         const spkr_adapted_mixture *mixture = adapted + frame->mixture[n];
@@ -71,7 +72,8 @@ void spkr_gmm_accumulate(spkr_mixture_sums *sums, const spkr_gmm_frame *frame) {
         spkr_mixture_sums *mixture = sums + frame->mixture[n];
         int16_t posterior_q8 = (int16_t)((spkr_exp2_q15(frame->log_posterior_q9[n]) + 64) >> 7);
         mixture->count_q8 += posterior_q8;
-        for (int i = 0; i < SPKR_CEPSTRA; i++) mixture->sum_q8[i] += (posterior_q8 * frame->residual_q8[n][i] + 128) >> 8;
+        for (int i = 0; i < SPKR_CEPSTRA; i++)
+            mixture->sum_q8[i] += (posterior_q8 * frame->residual_q8[n][i] + 128) >> 8;
     }
 }
 
@@ -87,7 +89,8 @@ void spkr_gmm_adapt(const spkr_gmm *gmm, const spkr_mixture_sums *sums, spkr_ada
         int64_t inverse_q32 = ((int64_t)1 << 32) / (sums[m].count_q8 + gmm->relevance * 256);
         int32_t energy_q12 = 0;
         for (int i = 0; i < SPKR_CEPSTRA; i++) {
-            int8_t offset = adapted[m].offset_q6[i] = spkr_saturate8(spkr_round_shift(sums[m].sum_q8[i] * inverse_q32, 26));
+            int8_t offset = adapted[m].offset_q6[i] =
+                spkr_saturate8(spkr_round_shift(sums[m].sum_q8[i] * inverse_q32, 26));
             energy_q12 += offset * offset;
         }
         adapted[m].half_energy_q8 = (uint16_t)((energy_q12 + 16) >> 5);
@@ -98,6 +101,7 @@ void spkr_gmm_adapt(const spkr_gmm *gmm, const spkr_mixture_sums *sums, spkr_ada
 void spkr_gmm_recover_sums(const spkr_gmm *gmm, const spkr_adapted_mixture *adapted, spkr_mixture_sums *sums) {
     for (int m = 0; m < gmm->mixtures; m++) {
         sums[m].count_q8 = adapted[m].count_q4 * 16;
-        for (int i = 0; i < SPKR_CEPSTRA; i++) sums[m].sum_q8[i] = adapted[m].offset_q6[i] * (sums[m].count_q8 + gmm->relevance * 256) / 64;
+        for (int i = 0; i < SPKR_CEPSTRA; i++)
+            sums[m].sum_q8[i] = adapted[m].offset_q6[i] * (sums[m].count_q8 + gmm->relevance * 256) / 64;
     }
 }

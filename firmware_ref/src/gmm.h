@@ -26,7 +26,8 @@ typedef struct {
 } spkr_adapted_mixture;
 
 void spkr_gmm_analyse(const spkr_model *model, const spkr_gmm *gmm, const int16_t *cepstra_q8, spkr_gmm_frame *frame);
-int32_t spkr_gmm_log_ratio_q9(const spkr_model *model, const spkr_gmm_frame *frame, const spkr_adapted_mixture *adapted);
+int32_t spkr_gmm_log_ratio_q9(const spkr_model *model, const spkr_gmm_frame *frame,
+                              const spkr_adapted_mixture *adapted);
 
 void spkr_gmm_accumulate(spkr_mixture_sums *sums, const spkr_gmm_frame *frame);
 void spkr_gmm_merge(const spkr_gmm *gmm, spkr_mixture_sums *total, const spkr_mixture_sums *more);

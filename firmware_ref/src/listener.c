@@ -4,7 +4,8 @@
 
 #define WORD_ZERO 64 /* the word head's outputs are centred on this */
 
-spkr_listener *spkr_listener_create(spkr_arena *arena, const spkr_model *model, int32_t rate, int uses_network, spkr_listener_sinks sinks) {
+spkr_listener *spkr_listener_create(spkr_arena *arena, const spkr_model *model, int32_t rate, int uses_network,
+                                    spkr_listener_sinks sinks) {
     spkr_listener *listener = spkr_arena_take(arena, sizeof *listener);
     spkr_frontend *frontend = spkr_frontend_create(arena, model, rate);
     spkr_network network;
@@ -32,7 +33,8 @@ static const spkr_frame_flags *flags_at(const spkr_listener *listener, int lag) 
 
 static void send_words(spkr_listener *listener, const int8_t *words) {
     const spkr_frame_flags *flags = flags_at(listener, listener->word_lag);
-    spkr_word_frame frame = {{0}, flags->above_noise_q9, flags->signal_q9, flags->speech, flags->voiced, flags_at(listener, 0)->pausing};
+    spkr_word_frame frame = {{0},           flags->above_noise_q9, flags->signal_q9,
+                             flags->speech, flags->voiced,         flags_at(listener, 0)->pausing};
     int32_t centred[SPKR_WORD_FEATURES];
     for (int i = 0; i < SPKR_WORD_FEATURES; i++) centred[i] = words[i] - WORD_ZERO;
     spkr_scale_to_length(centred, SPKR_WORD_FEATURES, SPKR_UNIT_Q14, frame.features_q14);
@@ -51,7 +53,8 @@ static void handle_arrival(spkr_listener *listener, spkr_network_outputs *output
     }
     if (!--listener->until_frame && outputs->frame_count) {
         listener->until_frame = model->layers[model->layer_count - 1].stride;
-        if (flags_at(listener, listener->frame_lag)->speech) spkr_pool_add(&listener->pool, model, outputs->frames, outputs->attention);
+        if (flags_at(listener, listener->frame_lag)->speech)
+            spkr_pool_add(&listener->pool, model, outputs->frames, outputs->attention);
         outputs->frames += listener->pool.channels;
         outputs->attention += SPKR_HEADS;
         outputs->frame_count--;
@@ -60,7 +63,8 @@ static void handle_arrival(spkr_listener *listener, spkr_network_outputs *output
 
 void spkr_listener_catch_up(spkr_listener *listener) {
     spkr_network_outputs own = spkr_network_step(&listener->network);
-    while (listener->handled != listener->arrivals) handle_arrival(listener, listener->given.frames ? &listener->given : &own);
+    while (listener->handled != listener->arrivals)
+        handle_arrival(listener, listener->given.frames ? &listener->given : &own);
 }
 
 static void run_network(spkr_listener *listener, const int8_t *input, spkr_frame_flags flags) {
@@ -85,7 +89,9 @@ static void receive(void *receiver, const spkr_frame *frame) {
     if (listener->uses_network) {
         if (!listener->meter.frames) run_silence(listener, listener->model->attention_head.delay);
         int16_t above_noise_q9 = spkr_saturate16(frame->signal_q9 - frame->noise_q9);
-        run_network(listener, frame->network_input, (spkr_frame_flags){above_noise_q9, frame->signal_q9, frame->speech, frame->voiced, !listener->frontend->hangover});
+        run_network(listener, frame->network_input,
+                    (spkr_frame_flags){above_noise_q9, frame->signal_q9, frame->speech, frame->voiced,
+                                       !listener->frontend->hangover});
     }
     spkr_meter_frame(&listener->meter, frame);
     if (frame->speech && frame->active) listener->sinks.cepstra(listener->sinks.receiver, frame->cepstra_q8);

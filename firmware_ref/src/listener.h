@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     void *receiver;
-    void (*cepstra)(void *receiver, const int16_t *cepstra_q8); /* each 10 ms of speech */
+    void (*cepstra)(void *receiver, const int16_t *cepstra_q8);  /* each 10 ms of speech */
     void (*words)(void *receiver, const spkr_word_frame *frame); /* each output of the word layer; may be NULL */
 } spkr_listener_sinks;
 
@@ -44,7 +44,8 @@ typedef struct {
     int until_words, until_frame, word_lag, frame_lag;
 } spkr_listener;
 
-spkr_listener *spkr_listener_create(spkr_arena *arena, const spkr_model *model, int32_t rate, int uses_network, spkr_listener_sinks sinks);
+spkr_listener *spkr_listener_create(spkr_arena *arena, const spkr_model *model, int32_t rate, int uses_network,
+                                    spkr_listener_sinks sinks);
 void spkr_listener_push(spkr_listener *listener, const int32_t *samples, size_t count);
 
 /* Runs the network on the frames that wait for it, so that the pool is up to date. */

@@ -25,7 +25,8 @@ static int read_frontend(spkr_model *model, const spkr_container *file) {
     if (size != sizeof *bank + (size_t)weights * sizeof(uint16_t)) return 0;
 
     const spkr_cepstrum_tables *cepstrum = model->cepstrum = spkr_container_find(file, "CEPS", &size);
-    return size >= sizeof *cepstrum && within(cepstrum->statics, 1, SPKR_CEPSTRA) && within(cepstrum->exponent_q8, 0, 256) &&
+    return size >= sizeof *cepstrum && within(cepstrum->statics, 1, SPKR_CEPSTRA) &&
+           within(cepstrum->exponent_q8, 0, 256) &&
            size == sizeof *cepstrum + (size_t)cepstrum->statics * SPKR_BANDS * sizeof(int16_t);
 }
 
@@ -64,9 +65,9 @@ static int read_layer(reader *section, spkr_layer *layer, const spkr_layer *sour
     const spkr_layer_shape *shape = take(section, 1, sizeof *shape);
     layer->in_bins = source->out_bins;
     layer->in_channels = source->shape.channels;
-    if (!shape || !within(shape->channels, 16, SPKR_MOST_CHANNELS) || shape->channels % 16 || !within(shape->times, 1, 8) ||
-        !within(shape->bin_padding, 0, 1) || !within(shape->bins, 1, layer->in_bins) || !within(shape->time_stride, 1, 2) ||
-        !within(shape->bin_stride, 1, 4) || !within(shape->dilation, 1, 8))
+    if (!shape || !within(shape->channels, 16, SPKR_MOST_CHANNELS) || shape->channels % 16 ||
+        !within(shape->times, 1, 8) || !within(shape->bin_padding, 0, 1) || !within(shape->bins, 1, layer->in_bins) ||
+        !within(shape->time_stride, 1, 2) || !within(shape->bin_stride, 1, 4) || !within(shape->dilation, 1, 8))
         return 0;
     if (shape->time_stride > shape->times || shape->bin_padding >= layer->in_bins) return 0;
     take(section, 1, LINE - sizeof *shape);
@@ -105,7 +106,8 @@ static int read_network(spkr_model *model, const spkr_container *file) {
     for (int i = 0; i < model->layer_count; last = &model->layers[i++])
         if (!read_layer(&section, &model->layers[i], last)) return 0;
     if (!read_head(&section, &model->attention_head, last, SPKR_HEADS) ||
-        !read_head(&section, &model->word_head, &model->layers[model->word_layer], SPKR_WORD_FEATURES) || !read_whole(&section))
+        !read_head(&section, &model->word_head, &model->layers[model->word_layer], SPKR_WORD_FEATURES) ||
+        !read_whole(&section))
         return 0;
 
     spkr_projection *projection = &model->projection;
@@ -152,7 +154,8 @@ static int read_classic_matchers(spkr_model *model, const spkr_container *file) 
     size_t size;
     const spkr_svm_cohort *cohort = model->svm_cohort = spkr_container_find(file, "SVMC", &size);
     return size >= sizeof *cohort && within(cohort->count, 1, SPKR_MOST_SVM_COHORT) &&
-           cohort->length == model->svm_gmm.mixtures * SPKR_CEPSTRA && size == sizeof *cohort + (size_t)(cohort->count * cohort->length);
+           cohort->length == model->svm_gmm.mixtures * SPKR_CEPSTRA &&
+           size == sizeof *cohort + (size_t)(cohort->count * cohort->length);
 }
 
 static int present(const spkr_container *file, const char *tag) { return read_section(file, tag).next != NULL; }
@@ -175,9 +178,12 @@ static int read_calibration(spkr_model *model, const spkr_container *file) {
         for (int backend = 0; backend < SPKR_CALIBRATED_BACKENDS; backend++) {
             const spkr_rule *rule = &calibration->rules[mode][backend];
             int checks_words = (rule->matchers & SPKR_USE_WORDS) && (rule->matchers & SPKR_USE_NETWORK);
-            if (!within(rule->matchers, 0, SPKR_USE_ALL) || (rule->matchers && mode != SPKR_FREE && !checks_words)) return 0;
+            if (!within(rule->matchers, 0, SPKR_USE_ALL) || (rule->matchers && mode != SPKR_FREE && !checks_words))
+                return 0;
             for (int i = 0; i < SPKR_THRESHOLDS; i++)
-                if (!within(rule->thresholds_q12[i], i ? rule->thresholds_q12[i - 1] : SPKR_LOWEST_SCORE_Q12 + 1, 1 << 24)) return 0;
+                if (!within(rule->thresholds_q12[i], i ? rule->thresholds_q12[i - 1] : SPKR_LOWEST_SCORE_Q12 + 1,
+                            1 << 24))
+                    return 0;
         }
     }
     return 1;

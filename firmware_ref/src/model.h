@@ -41,9 +41,9 @@ typedef struct {
 } spkr_layer;
 
 typedef struct {
-    int length; /* of the embedding */
-    const uint8_t *attention_weight; /* [128], by the head's output */
-    const int32_t *bias, *gain_q16;  /* [length] */
+    int length;                               /* of the embedding */
+    const uint8_t *attention_weight;          /* [128], by the head's output */
+    const int32_t *bias, *gain_q16;           /* [length] */
     const int16_t *centre_q7, *input_gain_q8; /* [2 * channels]: means, then deviations */
     const int8_t *weights;                    /* [length][2 * channels] */
 } spkr_projection;
@@ -59,8 +59,8 @@ typedef struct {
 
 typedef struct {
     int mixtures, relevance;
-    const int32_t *constant_q16;     /* log2 density = constant + rows . [x, x^2] */
-    const int16_t *rows_q8;          /* [mixtures][2 * SPKR_CEPSTRA] */
+    const int32_t *constant_q16;                   /* log2 density = constant + rows . [x, x^2] */
+    const int16_t *rows_q8;                        /* [mixtures][2 * SPKR_CEPSTRA] */
     const int16_t *mean_q8, *inverse_deviation_q8; /* [mixtures][SPKR_CEPSTRA] */
     const int16_t *root_weight_q15;
 } spkr_gmm;
@@ -81,7 +81,14 @@ typedef struct {
     int8_t vectors_q9[]; /* [count][length], each of unit length */
 } spkr_svm_cohort;
 
-enum { SPKR_USE_VQ = 1, SPKR_USE_GMM = 2, SPKR_USE_SVM = 4, SPKR_USE_DTW = 8, SPKR_USE_HMM = 16, SPKR_USE_NETWORK = 32 };
+enum {
+    SPKR_USE_VQ = 1,
+    SPKR_USE_GMM = 2,
+    SPKR_USE_SVM = 4,
+    SPKR_USE_DTW = 8,
+    SPKR_USE_HMM = 16,
+    SPKR_USE_NETWORK = 32
+};
 #define SPKR_USE_WORDS (SPKR_USE_DTW | SPKR_USE_HMM)
 #define SPKR_USE_ALL 63
 
@@ -89,8 +96,8 @@ enum { SPKR_USE_VQ = 1, SPKR_USE_GMM = 2, SPKR_USE_SVM = 4, SPKR_USE_DTW = 8, SP
 
 /* How one backend decides in one mode. */
 typedef struct {
-    int32_t matchers;       /* SPKR_USE_ bits; 0 if it was never calibrated */
-    uint32_t rarest_one_in; /* the rarest false accept that the calibration data could show */
+    int32_t matchers;                        /* SPKR_USE_ bits; 0 if it was never calibrated */
+    uint32_t rarest_one_in;                  /* the rarest false accept that the calibration data could show */
     int32_t thresholds_q12[SPKR_THRESHOLDS]; /* for one false accept in 10, 100, ... */
     int32_t voice_weights_q12[SPKR_EVIDENCE_COUNT], word_weights_q12[SPKR_EVIDENCE_COUNT];
     int32_t word_threshold_q12;
@@ -100,7 +107,8 @@ typedef struct {
     /* Two recordings are plausibly of one voice above the cosine base - slope * (1 / seconds + 1 / seconds). */
     int32_t same_voice_base_q12, same_voice_slope_q12;
     int32_t other_day_allowance_q12; /* taken off that cosine when a profile is extended */
-    int32_t same_phrase_fit_q12, same_digit_fit_q12; /* the least SPKR_E_DTW_FIT between takes of the same words */
+    /* Takes of one phrase [0] or digit [1] reach a SPKR_E_DTW_FIT of base - slope * the noisiest take's noisiness. */
+    int32_t same_words_base_q12[2], same_words_slope_q12[2];
     spkr_rule rules[SPKR_MODES][SPKR_CALIBRATED_BACKENDS];
 } spkr_calibration;
 

@@ -26,7 +26,8 @@ void spkr_network_init(spkr_network *network, spkr_arena *arena, const spkr_mode
     take_history(&network->histories[model->layer_count], arena, arriving, model->attention_head.dense.inputs);
     network->patches = spkr_arena_take(arena, (size_t)patches_size);
     network->attention = spkr_arena_take(arena, (size_t)arriving * SPKR_HEADS);
-    network->words = spkr_arena_take(arena, (size_t)most_outputs(&model->layers[model->word_layer]) * SPKR_WORD_FEATURES);
+    network->words =
+        spkr_arena_take(arena, (size_t)most_outputs(&model->layers[model->word_layer]) * SPKR_WORD_FEATURES);
 }
 
 /* Where the next row goes, between its padding. */
@@ -53,7 +54,8 @@ static void gather(const spkr_layer *layer, const int8_t *rows, int row_size, in
             for (int bin = 0; bin < bins; bin++) memcpy(WORDS(to + bin * inputs), WORDS(from + bin * step), 48);
         else if (run % 96 == 0)
             for (int bin = 0; bin < bins; bin++)
-                for (int i = 0; i < run; i += 96) memcpy(WORDS(to + bin * inputs + i), WORDS(from + bin * step + i), 96);
+                for (int i = 0; i < run; i += 96)
+                    memcpy(WORDS(to + bin * inputs + i), WORDS(from + bin * step + i), 96);
         else
             for (int bin = 0; bin < bins; bin++) memcpy(to + bin * inputs, from + bin * step, (size_t)run);
     }
@@ -68,8 +70,10 @@ static int run_layer(spkr_network *network, int index) {
     const int together = layer->out_bins == 1 ? due : 1;
     for (int first = 0; first < due; first += together) {
         for (int n = 0; n < together; n++)
-            gather(layer, in->rows + (first + n) * stride * in->row_size, in->row_size, network->patches + n * layer->dense.inputs);
-        network->model->kernels->dense(&layer->dense, network->patches, together * layer->out_bins, next_row(out, out_size));
+            gather(layer, in->rows + (first + n) * stride * in->row_size, in->row_size,
+                   network->patches + n * layer->dense.inputs);
+        network->model->kernels->dense(&layer->dense, network->patches, together * layer->out_bins,
+                                       next_row(out, out_size));
         out->count += together;
     }
     in->count -= due * stride;

@@ -6,9 +6,9 @@
 #include "model.h"
 
 /* Input frames that may wait, so that they share each read of the weights. No result depends on it.
- * A microcontroller has no cache to please, and must be back in time for its next block of audio. */
+ * A microcontroller has less memory, and must be back before its audio buffer fills. */
 #if __ARM_ARCH_PROFILE == 'M'
-#define SPKR_NETWORK_BATCH 4
+#define SPKR_NETWORK_BATCH 8
 #else
 #define SPKR_NETWORK_BATCH 16
 #endif

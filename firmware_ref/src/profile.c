@@ -12,39 +12,47 @@ static int read_embeddings(spkr_profile *profile, const spkr_model *model, const
     profile->embedding_q14 = spkr_container_exact(file, "EMBD", (size_t)length * sizeof(int16_t));
     if (damaged_vector(model, profile->embedding_q14, length)) return 0;
     profile->crowding = spkr_measure_crowding(model, model->cohort, profile->embedding_q14);
-    profile->outside_q14 = outside_length ? spkr_container_exact(file, "OUTV", (size_t)outside_length * sizeof(int16_t)) : profile->embedding_q14;
+    profile->outside_q14 = outside_length ? spkr_container_exact(file, "OUTV", (size_t)outside_length * sizeof(int16_t))
+                                          : profile->embedding_q14;
     if (outside_length && damaged_vector(model, profile->outside_q14, outside_length)) return 0;
-    if (model->outside_cohort) profile->outside_crowding = spkr_measure_crowding(model, model->outside_cohort, profile->outside_q14);
+    if (model->outside_cohort)
+        profile->outside_crowding = spkr_measure_crowding(model, model->outside_cohort, profile->outside_q14);
     return 1;
 }
 
 static void read_classic_matchers(spkr_profile *profile, const spkr_model *model, const spkr_container *file) {
     profile->codebook = spkr_container_exact(file, "VQCB", sizeof(spkr_speaker_codebook));
     profile->gmm = spkr_container_exact(file, "GMMA", (size_t)model->ubm.mixtures * sizeof(spkr_adapted_mixture));
-    profile->svm_gmm = spkr_container_exact(file, "SVMA", (size_t)model->svm_gmm.mixtures * sizeof(spkr_adapted_mixture));
+    profile->svm_gmm =
+        spkr_container_exact(file, "SVMA", (size_t)model->svm_gmm.mixtures * sizeof(spkr_adapted_mixture));
     profile->svm = spkr_container_exact(file, "SVMW", spkr_svm_size(model));
-    profile->matchers |= (profile->codebook ? SPKR_USE_VQ : 0) | (profile->gmm ? SPKR_USE_GMM : 0) | (profile->svm && profile->svm_gmm ? SPKR_USE_SVM : 0);
+    profile->matchers |= (profile->codebook ? SPKR_USE_VQ : 0) | (profile->gmm ? SPKR_USE_GMM : 0) |
+                         (profile->svm && profile->svm_gmm ? SPKR_USE_SVM : 0);
 }
 
 static int read_words(spkr_profile *profile, const spkr_container *file) {
     spkr_mode mode = (spkr_mode)profile->header->mode;
     if (mode == SPKR_FREE) return 1;
     profile->matchers |= SPKR_USE_WORDS;
-    return spkr_word_models_read(&profile->templates, file, "DTWT", mode) && spkr_word_models_read(&profile->hmms, file, "HMMS", mode) &&
+    return spkr_word_models_read(&profile->templates, file, "DTWT", mode) &&
+           spkr_word_models_read(&profile->hmms, file, "HMMS", mode) &&
            profile->hmms.state_count <= SPKR_MOST_HMM_STATES;
 }
 
 size_t spkr_profile_size(void) { return sizeof(spkr_profile); }
 
-spkr_status spkr_profile_open(void *memory, size_t size, const spkr_model *model, const void *bytes, size_t byte_count, spkr_profile **opened) {
+spkr_status spkr_profile_open(void *memory, size_t size, const spkr_model *model, const void *bytes, size_t byte_count,
+                              spkr_profile **opened) {
     *opened = NULL;
     if (!spkr_memory_fits(memory, size, sizeof(spkr_profile))) return SPKR_BAD_MEMORY;
     spkr_status status = spkr_container_check(bytes, byte_count, "ESPP");
     if (status != SPKR_OK) return status;
     spkr_profile *profile = memset(memory, 0, sizeof *profile);
     const spkr_profile_header *header = profile->header = spkr_container_exact(bytes, "HEAD", sizeof *header);
-    if (!header || header->mode < 0 || header->mode >= SPKR_MODES || header->quality.speech_ms <= 0) return SPKR_DAMAGED;
-    if (!model->layer_count || memcmp(header->model_identity, model->identity, sizeof model->identity)) return SPKR_OTHER_MODEL;
+    if (!header || header->mode < 0 || header->mode >= SPKR_MODES || header->quality.speech_ms <= 0)
+        return SPKR_DAMAGED;
+    if (!model->layer_count || memcmp(header->model_identity, model->identity, sizeof model->identity))
+        return SPKR_OTHER_MODEL;
     profile->model = model;
     profile->matchers = SPKR_USE_NETWORK;
     if (!read_embeddings(profile, model, bytes) || !read_words(profile, bytes)) return SPKR_DAMAGED;

@@ -70,7 +70,8 @@ spkr_quality spkr_meter_read(const spkr_meter *meter) {
     if (!meter->voiced_frames) return quality;
     quality.snr_db_q8 = decibels_q8(meter->signal_sum / meter->voiced_frames - meter->noise_sum / meter->noise_weight);
     quality.treble_db_q8 = decibels_q8(meter->treble_sum / meter->speech_frames);
-    quality.clipped_ppm = (int32_t)((int64_t)meter->clipped * 100000000 / ((int64_t)meter->voiced_frames * meter->rate));
+    quality.clipped_ppm =
+        (int32_t)((int64_t)meter->clipped * 100000000 / ((int64_t)meter->voiced_frames * meter->rate));
     return quality;
 }
 
@@ -80,12 +81,17 @@ spkr_reason spkr_meter_objection(const spkr_meter *meter, int32_t least_speech_m
     if (!long_silence && meter->sounding_frames < least_speech_ms / 10) return SPKR_TOO_SHORT;
     if (!meter->voiced_frames) return SPKR_NO_SPEECH;
     if (quality.clipped_ppm > MOST_CLIPPED_PPM) return SPKR_CLIPPED;
-    if (quality.speech_ms < least_speech_ms || quality.voiced_ms < least_speech_ms / VOICED_SHARE) return SPKR_TOO_SHORT;
+    if (quality.speech_ms < least_speech_ms || quality.voiced_ms < least_speech_ms / VOICED_SHARE)
+        return SPKR_TOO_SHORT;
     return quality.snr_db_q8 < LEAST_SNR_DB * 256 ? SPKR_TOO_NOISY : SPKR_MATCH;
 }
 
 int32_t spkr_shortness_q12(int32_t speech_ms) { return 4096 * 1000 / spkr_clamp(speech_ms, 250, 15000); }
 
-int32_t spkr_noisiness_q12(const spkr_quality *quality) { return spkr_clamp((30 * 256 - (int64_t)quality->snr_db_q8) * 16 / 25, 0, 4096); }
+int32_t spkr_noisiness_q12(const spkr_quality *quality) {
+    return spkr_clamp((30 * 256 - (int64_t)quality->snr_db_q8) * 16 / 25, 0, 4096);
+}
 
-int32_t spkr_narrowness_q12(const spkr_quality *quality) { return spkr_clamp((-20 * 256 - (int64_t)quality->treble_db_q8) * 16 / 10, 0, 4096); }
+int32_t spkr_narrowness_q12(const spkr_quality *quality) {
+    return spkr_clamp((-20 * 256 - (int64_t)quality->treble_db_q8) * 16 / 10, 0, 4096);
+}

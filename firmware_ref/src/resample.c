@@ -10,7 +10,8 @@ static int32_t greatest_common_divisor(int32_t a, int32_t b) { return b ? greate
 static int32_t sinc_at(const int32_t *sinc_q30, int64_t position_q16) {
     int64_t index = position_q16 >> 16;
     if (index >= SPKR_SINC_CROSSINGS * SPKR_SINC_STEPS) return 0;
-    return (int32_t)(sinc_q30[index] + ((((int64_t)sinc_q30[index + 1] - sinc_q30[index]) * (position_q16 & 0xFFFF)) >> 16));
+    return (int32_t)(sinc_q30[index] +
+                     ((((int64_t)sinc_q30[index + 1] - sinc_q30[index]) * (position_q16 & 0xFFFF)) >> 16));
 }
 
 static void build_phase(const spkr_resampler *resampler, const int32_t *sinc_q30, int phase, int32_t *taps) {
@@ -18,7 +19,8 @@ static void build_phase(const spkr_resampler *resampler, const int32_t *sinc_q30
     int64_t sum = 0;
     for (int i = 0; i < resampler->taps; i++) {
         int64_t distance = spkr_abs((i - (resampler->taps / 2 - 1)) * resampler->phases - phase);
-        int64_t position_q16 = distance * lower_rate * SPKR_SINC_STEPS * 65536 / ((int64_t)resampler->rate * resampler->phases);
+        int64_t position_q16 =
+            distance * lower_rate * SPKR_SINC_STEPS * 65536 / ((int64_t)resampler->rate * resampler->phases);
         taps[i] = (int32_t)((int64_t)sinc_at(sinc_q30, position_q16) * lower_rate / resampler->rate);
         sum += taps[i];
     }
@@ -30,7 +32,8 @@ void spkr_resampler_init(spkr_resampler *resampler, spkr_arena *arena, const spk
     resampler->kernels = model->kernels;
     resampler->rate = rate;
     resampler->taps = (2 * SPKR_SINC_CROSSINGS * spkr_max(rate, SPKR_RATE) / SPKR_RATE + 7) & ~7;
-    resampler->phases = spkr_min(SPKR_RATE / greatest_common_divisor(rate, SPKR_RATE), MOST_COEFFICIENTS / resampler->taps);
+    resampler->phases =
+        spkr_min(SPKR_RATE / greatest_common_divisor(rate, SPKR_RATE), MOST_COEFFICIENTS / resampler->taps);
     resampler->due = resampler->taps / 2 * SPKR_RATE;
     resampler->started = 0;
     spkr_ring_init(&resampler->history, arena, resampler->taps);
@@ -41,12 +44,14 @@ void spkr_resampler_init(spkr_resampler *resampler, spkr_arena *arena, const spk
 
 int spkr_resampler_push(spkr_resampler *resampler, int32_t sample, int32_t *out) {
     /* Starting from the first sample, not from zero, keeps a DC offset from sounding as a click. */
-    for (int copies = resampler->started ? 1 : resampler->taps; copies > 0; copies--) spkr_ring_put(&resampler->history, sample);
+    for (int copies = resampler->started ? 1 : resampler->taps; copies > 0; copies--)
+        spkr_ring_put(&resampler->history, sample);
     resampler->started = 1;
     int count = 0;
     for (; resampler->due < SPKR_RATE; resampler->due += resampler->rate) {
         const int32_t *taps = resampler->bank_q30 + resampler->due * resampler->phases / SPKR_RATE * resampler->taps;
-        int64_t sum = resampler->kernels->dot32(spkr_ring_newest(&resampler->history, resampler->taps), taps, resampler->taps);
+        int64_t sum =
+            resampler->kernels->dot32(spkr_ring_newest(&resampler->history, resampler->taps), taps, resampler->taps);
         out[count++] = spkr_clamp(sum >> 30, INT32_MIN, INT32_MAX);
     }
     resampler->due -= SPKR_RATE;

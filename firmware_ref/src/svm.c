@@ -48,7 +48,8 @@ void spkr_svm_train(const spkr_model *model, spkr_supervector *owner, spkr_svm *
                 for (int i = 0; i < length; i++) weights_q21[i] += step_q12 * stranger_q9[i];
             }
             svm->bias_q12 += step_q12;
-            for (int i = 0; i < length; i++) svm->weights_q12[i] = (int16_t)spkr_min(spkr_max((weights_q21[i] + 256) >> 9, -INT16_MAX), INT16_MAX);
+            for (int i = 0; i < length; i++)
+                svm->weights_q12[i] = (int16_t)spkr_min(spkr_max((weights_q21[i] + 256) >> 9, -INT16_MAX), INT16_MAX);
         }
     }
 }

@@ -16,7 +16,9 @@ typedef struct {
     int16_t unit_q14[SPKR_MOST_SVM_MIXTURES * SPKR_CEPSTRA];
 } spkr_supervector;
 
-static inline size_t spkr_svm_size(const spkr_model *model) { return sizeof(spkr_svm) + (size_t)model->svm_cohort->length * sizeof(int16_t); }
+static inline size_t spkr_svm_size(const spkr_model *model) {
+    return sizeof(spkr_svm) + (size_t)model->svm_cohort->length * sizeof(int16_t);
+}
 
 void spkr_make_supervector(const spkr_model *model, const spkr_mixture_sums *sums, spkr_supervector *supervector);
 int32_t spkr_svm_score_q12(const spkr_model *model, const spkr_svm *svm, const spkr_supervector *supervector);

@@ -11,6 +11,7 @@
 #define ACTIVE_ABOVE_FLOOR SPKR_DB(5)
 #define ACTIVE_BELOW_PEAK SPKR_DB(45)
 #define VOWEL_RUN 3
+#define KNOCK_DECAY SPKR_DB(2) /* a frame */
 
 /* The voicing test works at 4 kHz. */
 #define SPAN 96
@@ -22,7 +23,8 @@ static void follow_floor(spkr_vad *vad, const int16_t *groups_q9) {
     if (!vad->frames_heard) {
         memcpy(vad->smoothed_q9, groups_q9, sizeof vad->smoothed_q9);
         memcpy(vad->floor_q9, groups_q9, sizeof vad->floor_q9);
-        for (int block = 0; block < SPKR_VAD_BLOCKS; block++) memcpy(vad->minima_q9[block], groups_q9, sizeof vad->floor_q9);
+        for (int block = 0; block < SPKR_VAD_BLOCKS; block++)
+            memcpy(vad->minima_q9[block], groups_q9, sizeof vad->floor_q9);
         for (int lag = 0; lag < SPKR_VAD_FLUX_LAG; lag++) memcpy(vad->past_q9[lag], groups_q9, sizeof vad->floor_q9);
     }
     int16_t *minima = vad->minima_q9[vad->block];
@@ -115,11 +117,12 @@ void spkr_vad_classify(spkr_vad *vad, const spkr_model *model, const int32_t *sa
     frame->silent = total_q9 < SILENT_BELOW_Q9;
     if (!frame->silent) follow_floor(vad, groups_q9);
 
-    int32_t signal = 0, noise = 0, excess = 0;
+    int32_t signal = 0, noise = 0, excess = 0, prominence = 0;
     for (int g = 0; g < LOW_GROUPS; g++) {
         signal += groups_q9[g];
         noise += vad->floor_q9[g];
         excess += spkr_max(groups_q9[g] - vad->floor_q9[g], 0);
+        prominence = spkr_max(prominence, groups_q9[g] - vad->floor_q9[g]);
     }
     frame->signal_q9 = (int16_t)(signal / LOW_GROUPS);
     frame->noise_q9 = (int16_t)(noise / LOW_GROUPS);
@@ -133,7 +136,10 @@ void spkr_vad_classify(spkr_vad *vad, const spkr_model *model, const int32_t *sa
         vad->periodic = repeats(model->kernels, samples);
         vad->periodic_age = 0;
     }
-    vad->vowel_run = vowel && vad->periodic ? spkr_min(vad->vowel_run + 1, VOWEL_RUN) : 0;
+    /* A knock rings like a vowel, but dies away from its first moment. */
+    int holds = prominence > vad->prominence_q9 - KNOCK_DECAY;
+    vad->prominence_q9 = prominence;
+    vad->vowel_run = vowel && vad->periodic ? spkr_min(vad->vowel_run + holds, VOWEL_RUN) : 0;
     frame->voiced = vad->vowel_run == VOWEL_RUN;
 
     memcpy(vad->past_q9[vad->oldest], groups_q9, sizeof groups_q9);

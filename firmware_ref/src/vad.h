@@ -14,6 +14,7 @@ typedef struct {
     int16_t past_q9[SPKR_VAD_FLUX_LAG][SPKR_GROUPS];
     int block, block_frames, oldest, frames_heard;
     int periodic, periodic_age, vowel_run;
+    int32_t prominence_q9; /* of the frame before: the most that a group stood above its floor */
 } spkr_vad;
 
 /* Sets everything in the frame but its features and its speech flag. A zeroed spkr_vad is ready. */

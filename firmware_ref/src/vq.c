@@ -31,7 +31,8 @@ int32_t spkr_vq_log_distortion_q9(const spkr_model *model, spkr_codebook codeboo
 /* Drops every second frame from `first` on. */
 static void thin(spkr_vq_trainer *trainer, int first) {
     int left = (trainer->count - first + 1) / 2;
-    for (int i = 1; i < left; i++) memcpy(trainer->frames_q4[first + i], trainer->frames_q4[first + 2 * i], SPKR_CEPSTRA);
+    for (int i = 1; i < left; i++)
+        memcpy(trainer->frames_q4[first + i], trainer->frames_q4[first + 2 * i], SPKR_CEPSTRA);
     trainer->count = first + left;
 }
 
@@ -65,11 +66,13 @@ void spkr_vq_keep_take(spkr_vq_trainer *trainer) {
 static void measure_energies(spkr_speaker_codebook *codebook, int count) {
     for (int word = 0; word < count; word++) {
         codebook->energy_q8[word] = 0;
-        for (int i = 0; i < SPKR_CEPSTRA; i++) codebook->energy_q8[word] += codebook->words_q4[word][i] * codebook->words_q4[word][i];
+        for (int i = 0; i < SPKR_CEPSTRA; i++)
+            codebook->energy_q8[word] += codebook->words_q4[word][i] * codebook->words_q4[word][i];
     }
 }
 
-static void move_to_centroids(const spkr_model *model, spkr_vq_trainer *trainer, spkr_speaker_codebook *codebook, int count) {
+static void move_to_centroids(const spkr_model *model, spkr_vq_trainer *trainer, spkr_speaker_codebook *codebook,
+                              int count) {
     int32_t members[SPKR_CODEWORDS] = {0}, distance_q8;
     memset(trainer->sums, 0, sizeof trainer->sums);
     measure_energies(codebook, count);
@@ -81,8 +84,10 @@ static void move_to_centroids(const spkr_model *model, spkr_vq_trainer *trainer,
         for (int i = 0; i < SPKR_CEPSTRA; i++) trainer->sums[word][i] += trainer->frames_q4[t][i];
     }
     for (int word = 0; word < count; word++) {
-        if (!members[word]) memcpy(codebook->words_q4[word], trainer->frames_q4[word * trainer->kept / count], SPKR_CEPSTRA);
-        for (int i = 0; members[word] && i < SPKR_CEPSTRA; i++) codebook->words_q4[word][i] = (int8_t)spkr_divide(trainer->sums[word][i], members[word]);
+        if (!members[word])
+            memcpy(codebook->words_q4[word], trainer->frames_q4[word * trainer->kept / count], SPKR_CEPSTRA);
+        for (int i = 0; members[word] && i < SPKR_CEPSTRA; i++)
+            codebook->words_q4[word][i] = (int8_t)spkr_divide(trainer->sums[word][i], members[word]);
     }
 }
 

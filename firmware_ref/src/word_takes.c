@@ -7,7 +7,7 @@
 #define LEAST_RANGE SPKR_DB(10)
 #define FRAMES_BEFORE 4
 #define FRAMES_AFTER 2
-#define UNEVENNESS SPKR_DB(14)  /* for a word of twice or half the mean length */
+#define UNEVENNESS SPKR_DB(14) /* for a word of twice or half the mean length */
 
 void spkr_word_takes_begin(spkr_word_takes *takes) {
     takes->count = takes->kept;
@@ -20,7 +20,8 @@ void spkr_word_takes_collect(spkr_word_takes *takes, const spkr_word_frame *fram
     takes->quietest_q9 = spkr_min(takes->quietest_q9, frame->signal_q9);
     takes->overflowed |= takes->count == SPKR_MOST_WORD_FRAMES;
     if (takes->overflowed) return;
-    for (int i = 0; i < SPKR_WORD_FEATURES; i++) takes->frames_q7[takes->count][i] = spkr_saturate8(spkr_round_shift(frame->features_q14[i], 7));
+    for (int i = 0; i < SPKR_WORD_FEATURES; i++)
+        takes->frames_q7[takes->count][i] = spkr_saturate8(spkr_round_shift(frame->features_q14[i], 7));
     takes->signal_q9[takes->count++] = frame->signal_q9;
 }
 
@@ -53,7 +54,8 @@ static void cut_into_words(spkr_word_takes *takes, int words, spkr_segment *segm
             for (int start = 0; start + SPKR_LEAST_WORD_FRAMES <= end; start++) {
                 if (before[start] == impossible) continue;
                 int32_t octaves_q9 = spkr_log2_q9((uint64_t)(end - start)) - mean_q9;
-                int32_t cost = before[start] + takes->signal_q9[takes->kept + start] + octaves_q9 * octaves_q9 / 512 * UNEVENNESS / 512;
+                int32_t cost = before[start] + takes->signal_q9[takes->kept + start] +
+                               octaves_q9 * octaves_q9 / 512 * UNEVENNESS / 512;
                 if (cost < least) least = cost, takes->cut_start[word][end] = (int16_t)start;
             }
             takes->cut_cost[(word + 1) % 2][end] = least;
@@ -69,7 +71,8 @@ spkr_reason spkr_word_takes_end(spkr_word_takes *takes, int take, const char *di
     const int words = spkr_max(spkr_count_digits(digits), 1);
     drop_pauses(takes);
     const int length = takes->count - takes->kept;
-    if (takes->overflowed || length > SPKR_MOST_TAKE_FRAMES || takes->segment_count + words > SPKR_MOST_SEGMENTS) return SPKR_TOO_LONG;
+    if (takes->overflowed || length > SPKR_MOST_TAKE_FRAMES || takes->segment_count + words > SPKR_MOST_SEGMENTS)
+        return SPKR_TOO_LONG;
     if (length < words * SPKR_LEAST_WORD_FRAMES) return SPKR_TOO_SHORT;
     spkr_segment *segments = takes->segments + takes->segment_count;
     cut_into_words(takes, words, segments);

@@ -15,7 +15,8 @@ static void count_states(spkr_word_trainer *trainer, const spkr_word_takes *take
         sayings[takes->segments[s].word]++;
     }
     for (int word = 0; word < trainer->words; word++) {
-        int32_t states = spkr_clamp(frames[word] / (sayings[word] * FRAMES_A_STATE), 3, SPKR_MOST_HMM_STATES / trainer->words);
+        int32_t states =
+            spkr_clamp(frames[word] / (sayings[word] * FRAMES_A_STATE), 3, SPKR_MOST_HMM_STATES / trainer->words);
         trainer->first_state[word + 1] = trainer->first_state[word] + states;
     }
 }
@@ -52,7 +53,8 @@ static void widen(const int8_t *frame_q7, int16_t *frame_q14) {
 }
 
 /* The best path through a row of states. Returns 0 if the frames are too few to reach its end. */
-static int find_path(spkr_word_trainer *trainer, const spkr_model *model, const int8_t *frames_q7, int length, const uint8_t *row, int states) {
+static int find_path(spkr_word_trainer *trainer, const spkr_model *model, const int8_t *frames_q7, int length,
+                     const uint8_t *row, int states) {
     const int32_t unreached = INT32_MAX / 2;
     int32_t paths[SPKR_MOST_STRING_STATES] = {0}, products_q21[SPKR_MOST_HMM_STATES];
     memset(trainer->work.moves, 0, sizeof trainer->work.moves);
@@ -60,7 +62,8 @@ static int find_path(spkr_word_trainer *trainer, const spkr_model *model, const 
     for (int t = 1; t < length; t++) {
         int16_t frame_q14[SPKR_WORD_FEATURES];
         widen(frames_q7 + t * SPKR_WORD_FEATURES, frame_q14);
-        model->kernels->matvec8(trainer->means_q7[0], trainer->first_state[trainer->words], frame_q14, SPKR_WORD_FEATURES, products_q21);
+        model->kernels->matvec8(trainer->means_q7[0], trainer->first_state[trainer->words], frame_q14,
+                                SPKR_WORD_FEATURES, products_q21);
         for (int j = states - 1; j >= 0; j--) {
             int32_t least = paths[j] + trainer->stay_cost[row[j]];
             int best_move = 0;
@@ -76,11 +79,13 @@ static int find_path(spkr_word_trainer *trainer, const spkr_model *model, const 
 }
 
 /* Aligns the segments of one take with their words' states, and moves the boundaries to suit. */
-static void align(spkr_word_trainer *trainer, const spkr_model *model, const spkr_word_takes *takes, spkr_segment *segments, int count) {
+static void align(spkr_word_trainer *trainer, const spkr_model *model, const spkr_word_takes *takes,
+                  spkr_segment *segments, int count) {
     uint8_t row[SPKR_MOST_STRING_STATES], segment_of[SPKR_MOST_STRING_STATES];
     int states = 0;
     for (int s = 0; s < count; s++) {
-        for (int state = trainer->first_state[segments[s].word]; state < trainer->first_state[segments[s].word + 1]; state++) {
+        for (int state = trainer->first_state[segments[s].word]; state < trainer->first_state[segments[s].word + 1];
+             state++) {
             segment_of[states] = (uint8_t)s;
             row[states++] = (uint8_t)state;
         }
@@ -127,14 +132,16 @@ static int32_t fit_to_template_q12(spkr_word_trainer *trainer, const spkr_model 
     return evidence_q12[0];
 }
 
-int spkr_find_odd_words(spkr_word_trainer *trainer, const spkr_model *model, const spkr_word_takes *takes, int32_t *fit_q12) {
+int spkr_find_odd_words(spkr_word_trainer *trainer, const spkr_model *model, const spkr_word_takes *takes,
+                        int32_t *fit_q12) {
     const spkr_segment *end = takes->segments + takes->segment_count;
     int odd = 0;
     *fit_q12 = INT32_MAX;
     for (const spkr_segment *said = takes->segments; said < end; said++) {
         int32_t best_q12 = INT32_MIN;
         for (const spkr_segment *other = takes->segments; other < end; other++)
-            if (other != said && other->word == said->word) best_q12 = spkr_max(best_q12, fit_to_template_q12(trainer, model, takes, said, other));
+            if (other != said && other->word == said->word)
+                best_q12 = spkr_max(best_q12, fit_to_template_q12(trainer, model, takes, said, other));
         if (best_q12 < *fit_q12) *fit_q12 = best_q12, odd = said->take;
     }
     return odd;
@@ -170,7 +177,8 @@ static void write_templates(const spkr_word_takes *takes, int words, spkr_contai
     for (int c = 0; c < chains; c++) {
         models.chains[c] = (spkr_chain){chosen[c]->word, (uint16_t)lengths[c]};
         for (int j = 0; j < lengths[c]; j++, models.means_q7 += SPKR_WORD_FEATURES)
-            memcpy(models.means_q7, takes->frames_q7[chosen[c]->start + j * chosen[c]->length / lengths[c]], SPKR_WORD_FEATURES);
+            memcpy(models.means_q7, takes->frames_q7[chosen[c]->start + j * chosen[c]->length / lengths[c]],
+                   SPKR_WORD_FEATURES);
     }
 }
 
@@ -178,7 +186,8 @@ void spkr_write_word_models(const spkr_word_trainer *trainer, const spkr_word_ta
     const int states = trainer->first_state[trainer->words];
     blank_models models = add_models(profile, "HMMS", trainer->words, states);
     for (int word = 0; word < trainer->words; word++)
-        models.chains[word] = (spkr_chain){(uint16_t)word, (uint16_t)(trainer->first_state[word + 1] - trainer->first_state[word])};
+        models.chains[word] =
+            (spkr_chain){(uint16_t)word, (uint16_t)(trainer->first_state[word + 1] - trainer->first_state[word])};
     memcpy(models.means_q7, trainer->means_q7, (size_t)states * SPKR_WORD_FEATURES);
     memcpy(models.stay_cost, trainer->stay_cost, (size_t)states);
     memcpy(models.enter_cost, trainer->enter_cost, (size_t)states);

@@ -24,7 +24,8 @@ typedef struct {
 void spkr_train_hmms(spkr_word_trainer *trainer, const spkr_model *model, spkr_word_takes *takes, int words);
 
 /* The take with the word that is least like the other sayings of it, and that word's SPKR_E_DTW_FIT. */
-int spkr_find_odd_words(spkr_word_trainer *trainer, const spkr_model *model, const spkr_word_takes *takes, int32_t *fit_q12);
+int spkr_find_odd_words(spkr_word_trainer *trainer, const spkr_model *model, const spkr_word_takes *takes,
+                        int32_t *fit_q12);
 
 void spkr_write_word_models(const spkr_word_trainer *trainer, const spkr_word_takes *takes, spkr_container *profile);
 

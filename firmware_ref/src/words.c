@@ -2,7 +2,7 @@
 
 #include "fixed.h"
 
-#define UNREACHED 28000 /* costs are kept as the excess over a path that may use any state at any time */
+/* Costs are kept as the excess over a path that may use any state at any time. */
 #define QUIET_FILLER 77
 #define LOUD_FILLER 205
 #define SKIP_COST 20 /* for each state passed over; that state's own cost adds a quarter */
@@ -36,8 +36,8 @@ int spkr_count_digits(const char *text) {
 int spkr_word_models_read(spkr_word_models *models, const spkr_container *file, const char *tag, spkr_mode mode) {
     size_t size;
     const int32_t *counts = spkr_container_find(file, tag, &size);
-    if (size < 2 * sizeof *counts || counts[0] < 1 || counts[0] > SPKR_MOST_CHAINS || counts[1] < 1 || counts[1] > SPKR_MOST_STATES ||
-        size != spkr_word_models_size(counts[0], counts[1]))
+    if (size < 2 * sizeof *counts || counts[0] < 1 || counts[0] > SPKR_MOST_CHAINS || counts[1] < 1 ||
+        counts[1] > SPKR_MOST_STATES || size != spkr_word_models_size(counts[0], counts[1]))
         return 0;
     models->chain_count = counts[0];
     models->state_count = counts[1];
@@ -47,7 +47,8 @@ int spkr_word_models_read(spkr_word_models *models, const spkr_container *file, 
     models->enter_cost = models->stay_cost + counts[1];
     int states = 0, word = -1;
     for (int c = 0; c < models->chain_count; c++) {
-        if (!models->chains[c].length || (models->chains[c].word != word && models->chains[c].word != word + 1)) return 0;
+        if (!models->chains[c].length || (models->chains[c].word != word && models->chains[c].word != word + 1))
+            return 0;
         word = models->chains[c].word;
         states += models->chains[c].length;
     }
@@ -56,12 +57,13 @@ int spkr_word_models_read(spkr_word_models *models, const spkr_container *file, 
 
 static int16_t *unreached_slots(spkr_arena *arena, int count) {
     int16_t *slots = spkr_arena_take(arena, (size_t)count * sizeof(int16_t));
-    for (int i = 0; slots && i < count; i++) slots[i] = UNREACHED;
+    for (int i = 0; slots && i < count; i++) slots[i] = SPKR_UNREACHED;
     return slots;
 }
 
 spkr_word_search *spkr_word_search_create(spkr_arena *arena, const spkr_word_models *models, const char *prompt) {
-    spkr_word_search *search = spkr_arena_take(arena, sizeof *search), made = {.models = *models, .peak_q9 = SPKR_SILENCE_Q9};
+    spkr_word_search *search = spkr_arena_take(arena, sizeof *search),
+                     made = {.models = *models, .peak_q9 = SPKR_SILENCE_Q9};
     made.position_count = prompt ? SPKR_PROMPT_DIGITS : 1;
     made.slot_count = models->state_count + SPKR_CHAIN_GUARD * models->chain_count;
     for (int p = 0; p < made.position_count; p++) {
@@ -74,9 +76,9 @@ spkr_word_search *spkr_word_search_create(spkr_arena *arena, const spkr_word_mod
         place->following = unreached_slots(arena, place->slot_count);
         place->straying = prompt ? unreached_slots(arena, made.slot_count) : NULL;
         made.expected_states += place->slot_count / place->chain_count - SPKR_CHAIN_GUARD;
-        made.followed[p + 1] = made.strayed[p + 1] = UNREACHED;
+        made.followed[p + 1] = made.strayed[p + 1] = SPKR_UNREACHED;
     }
-    made.strayed[0] = UNREACHED;
+    made.strayed[0] = SPKR_UNREACHED;
     if (search) *search = made;
     return search;
 }
@@ -86,22 +88,24 @@ static int32_t filler_cost(spkr_word_search *search, const spkr_word_frame *fram
     if (!frame->speech) return QUIET_FILLER;
     int32_t above_noise_q9 = frame->voiced ? INT16_MAX : frame->above_noise_q9 - SPKR_DB(3);
     int32_t prominence_q9 = spkr_min(above_noise_q9, frame->signal_q9 - search->peak_q9 + SPKR_DB(32));
-    return spkr_clamp(QUIET_FILLER + (LOUD_FILLER - QUIET_FILLER) * prominence_q9 / SPKR_DB(12), QUIET_FILLER, LOUD_FILLER);
+    return spkr_clamp(QUIET_FILLER + (LOUD_FILLER - QUIET_FILLER) * prominence_q9 / SPKR_DB(12), QUIET_FILLER,
+                      LOUD_FILLER);
 }
 
 /* Fills the scratch with what each move into each state costs, and returns the least cost of all. */
-static int32_t price_states(const spkr_word_search *search, const spkr_model *model, const spkr_word_frame *frame, int32_t filler,
-                            spkr_word_scratch *scratch) {
+static int32_t price_states(const spkr_word_search *search, const spkr_model *model, const spkr_word_frame *frame,
+                            int32_t filler, spkr_word_scratch *scratch) {
     enum { CHUNK = 64 };
     const spkr_word_models *models = &search->models;
-    int16_t *costs = scratch->before;
+    int16_t *costs = scratch->spare;
     /* Away from speech no state may beat a pause, or the length of a silence would change the score. */
     const int32_t floor = frame->speech ? 0 : filler;
     int32_t least = filler;
     for (int start = 0; start < models->state_count; start += CHUNK) {
         int32_t products_q21[CHUNK];
         int rows = spkr_min(CHUNK, models->state_count - start);
-        model->kernels->matvec8(models->means_q7 + start * SPKR_WORD_FEATURES, rows, frame->features_q14, SPKR_WORD_FEATURES, products_q21);
+        model->kernels->matvec8(models->means_q7 + start * SPKR_WORD_FEATURES, rows, frame->features_q14,
+                                SPKR_WORD_FEATURES, products_q21);
         for (int i = 0; i < rows; i++) {
             int32_t cost = spkr_min(spkr_max(256 - (products_q21[i] >> 13), floor), 512);
             costs[start + i] = (int16_t)cost;
@@ -109,13 +113,14 @@ static int32_t price_states(const spkr_word_search *search, const spkr_model *mo
         }
     }
     for (int c = 0, state = 0, slot = 0; c < models->chain_count; c++) {
-        for (int i = 0; i < SPKR_CHAIN_GUARD; i++, slot++) scratch->stay[slot] = scratch->enter[slot] = scratch->pass[slot] = 0;
+        for (int i = 0; i < SPKR_CHAIN_GUARD; i++, slot++)
+            scratch->moves.stay[slot] = scratch->moves.enter[slot] = scratch->moves.pass[slot] = 0;
         const int length = models->chains[c].length;
         for (int i = 0; i < length; i++) {
             int32_t cost = costs[state + i];
-            scratch->stay[slot + i] = (int16_t)(spkr_min(cost + models->stay_cost[state + i], filler) - least);
-            scratch->enter[slot + i] = (int16_t)(cost + models->enter_cost[state + i] - least);
-            scratch->pass[slot + i] = (int16_t)(SKIP_COST + cost / 4);
+            scratch->moves.stay[slot + i] = (int16_t)(spkr_min(cost + models->stay_cost[state + i], filler) - least);
+            scratch->moves.enter[slot + i] = (int16_t)(cost + models->enter_cost[state + i] - least);
+            scratch->moves.pass[slot + i] = (int16_t)(SKIP_COST + cost / 4);
         }
         state += length;
         slot += length;
@@ -125,29 +130,20 @@ static int32_t price_states(const spkr_word_search *search, const spkr_model *mo
 
 static inline int16_t lesser(int16_t a, int16_t b) { return a < b ? a : b; }
 
-/* A path stays, or moves on by up to three states and pays for those that it passes. */
-static void advance(int16_t *restrict slots, int first, int count, spkr_word_scratch *scratch) {
-    const int16_t *restrict stay = scratch->stay + first, *restrict enter = scratch->enter + first, *restrict pass = scratch->pass + first;
-    const int16_t *restrict before = memcpy(scratch->before, slots, (size_t)count * sizeof(int16_t));
-    for (int i = SPKR_CHAIN_GUARD; i < count; i++) {
-        int16_t two_back = lesser(before[i - 2], (int16_t)(before[i - 3] + pass[i - 2]));
-        int16_t one_back = lesser(before[i - 1], (int16_t)(two_back + pass[i - 1]));
-        slots[i] = lesser(lesser((int16_t)(before[i] + stay[i]), (int16_t)(one_back + enter[i])), UNREACHED);
-    }
-}
-
 /* Advances a run of chains. Those of the prompted word are entered at one cost and the others at another.
  * Returns the least cost at the end of any. */
-static int16_t advance_chains(const spkr_word_search *search, const position *place, int whole, int16_t entry, int16_t other_entry,
-                              spkr_word_scratch *scratch) {
-    int16_t *slots = whole ? place->straying : place->following, least = UNREACHED;
-    const int first = whole ? 0 : place->first_chain, end = whole ? search->models.chain_count : first + place->chain_count;
+static int16_t advance_chains(const spkr_word_search *search, const spkr_model *model, const position *place, int whole,
+                              int16_t entry, int16_t other_entry, spkr_word_scratch *scratch) {
+    int16_t *slots = whole ? place->straying : place->following, least = SPKR_UNREACHED;
+    const int first = whole ? 0 : place->first_chain,
+              end = whole ? search->models.chain_count : first + place->chain_count;
     const spkr_chain *chains = search->models.chains;
     for (int c = first, slot = 0; c < end; slot += SPKR_CHAIN_GUARD + chains[c++].length) {
-        slots[slot] = slots[slot + 1] = UNREACHED;
+        slots[slot] = slots[slot + 1] = SPKR_UNREACHED;
         slots[slot + 2] = chains[c].word == chains[place->first_chain].word ? entry : other_entry;
     }
-    advance(slots, whole ? 0 : place->first_slot, whole ? search->slot_count : place->slot_count, scratch);
+    model->kernels->advance(&scratch->moves, whole ? 0 : place->first_slot,
+                            whole ? search->slot_count : place->slot_count, slots, scratch->spare);
     for (int c = first, slot = 0; c < end; c++) {
         slot += SPKR_CHAIN_GUARD + chains[c].length;
         least = lesser(least, slots[slot - 1]);
@@ -155,22 +151,28 @@ static int16_t advance_chains(const spkr_word_search *search, const position *pl
     return least;
 }
 
-void spkr_word_search_step(spkr_word_search *search, const spkr_model *model, const spkr_word_frame *frame, spkr_word_scratch *scratch) {
-    int32_t filler = filler_cost(search, frame), least = price_states(search, model, frame, filler, scratch), pause = filler - least;
+void spkr_word_search_step(spkr_word_search *search, const spkr_model *model, const spkr_word_frame *frame,
+                           spkr_word_scratch *scratch) {
+    int32_t filler = filler_cost(search, frame), least = price_states(search, model, frame, filler, scratch),
+            pause = filler - least;
     search->filler_sum += filler - QUIET_FILLER;
     search->free_sum += least - QUIET_FILLER;
     for (int p = search->position_count - 1; p >= 0; p--) {
         const position *place = &search->positions[p];
         int16_t followed = search->followed[p], strayed = search->strayed[p];
-        search->followed[p + 1] = lesser(advance_chains(search, place, 0, followed, UNREACHED, scratch), (int16_t)(search->followed[p + 1] + pause));
+        search->followed[p + 1] = lesser(advance_chains(search, model, place, 0, followed, SPKR_UNREACHED, scratch),
+                                         (int16_t)(search->followed[p + 1] + pause));
         if (place->straying)
-            search->strayed[p + 1] = lesser(advance_chains(search, place, 1, strayed, lesser(followed, strayed), scratch),
-                                            (int16_t)(search->strayed[p + 1] + pause));
+            search->strayed[p + 1] =
+                lesser(advance_chains(search, model, place, 1, strayed, lesser(followed, strayed), scratch),
+                       (int16_t)(search->strayed[p + 1] + pause));
     }
-    search->followed[0] = lesser((int16_t)(search->followed[0] + pause), UNREACHED);
+    search->followed[0] = lesser((int16_t)(search->followed[0] + pause), SPKR_UNREACHED);
 }
 
-int spkr_word_search_possible(const spkr_word_search *search) { return search->followed[search->position_count] < UNREACHED; }
+int spkr_word_search_possible(const spkr_word_search *search) {
+    return search->followed[search->position_count] < SPKR_UNREACHED;
+}
 
 int spkr_word_search_complete(const spkr_word_search *search) {
     const int16_t *end = search->followed + search->position_count;
@@ -179,7 +181,9 @@ int spkr_word_search_complete(const spkr_word_search *search) {
 
 void spkr_word_search_evidence(const spkr_word_search *search, int32_t evidence_q12[3]) {
     int32_t excess = search->followed[search->position_count], lead = search->strayed[search->position_count] - excess;
-    evidence_q12[0] = spkr_clamp(4096 - (search->free_sum + excess) * 4096 / (search->filler_sum + LOUD_FILLER), -4096, 8192);
+    evidence_q12[0] =
+        spkr_clamp(4096 - (search->free_sum + excess) * 4096 / (search->filler_sum + LOUD_FILLER), -4096, 8192);
     evidence_q12[1] = spkr_min(excess * 16 / search->expected_states, 4096);
-    evidence_q12[2] = search->position_count > 1 ? spkr_clamp(lead, -MARGIN_LIMIT, MARGIN_LIMIT / 2) * (4096 / MARGIN_LIMIT) : 0;
+    evidence_q12[2] =
+        search->position_count > 1 ? spkr_clamp(lead, -MARGIN_LIMIT, MARGIN_LIMIT / 2) * (4096 / MARGIN_LIMIT) : 0;
 }

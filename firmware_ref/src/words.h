@@ -10,8 +10,9 @@
 #define SPKR_MOST_CHAINS 30
 #define SPKR_MOST_STATES 1060 /* with every other part at its largest, a profile is then 63,608 bytes */
 #define SPKR_MOST_HMM_STATES 200
-#define SPKR_CHAIN_GUARD 3 /* slots before each chain, as far back as a move can reach */
-#define SPKR_MOST_SLOTS (SPKR_MOST_STATES + SPKR_CHAIN_GUARD * SPKR_MOST_CHAINS)
+#if SPKR_MOST_STATES + SPKR_CHAIN_GUARD * SPKR_MOST_CHAINS > SPKR_MOST_SLOTS
+#error The largest word models need more slots.
+#endif
 
 typedef struct {
     uint16_t word, length;
@@ -36,14 +37,16 @@ int spkr_count_digits(const char *text);
 
 /* Shared by all searches of one attempt. */
 typedef struct {
-    int16_t stay[SPKR_MOST_SLOTS], enter[SPKR_MOST_SLOTS], pass[SPKR_MOST_SLOTS], before[SPKR_MOST_SLOTS];
+    spkr_moves moves;
+    int16_t spare[SPKR_MOST_SLOTS];
 } spkr_word_scratch;
 
 typedef struct spkr_word_search spkr_word_search;
 
 /* prompt is NULL for a phrase. */
 spkr_word_search *spkr_word_search_create(spkr_arena *arena, const spkr_word_models *models, const char *prompt);
-void spkr_word_search_step(spkr_word_search *search, const spkr_model *model, const spkr_word_frame *frame, spkr_word_scratch *scratch);
+void spkr_word_search_step(spkr_word_search *search, const spkr_model *model, const spkr_word_frame *frame,
+                           spkr_word_scratch *scratch);
 
 /* Whether any path has reached the end of the words. */
 int spkr_word_search_possible(const spkr_word_search *search);

@@ -23,18 +23,21 @@ static void print_features(const spkr_model *model, const char *name, int32_t ra
     CHECK(spkr_frontend_init(memory, size, model, rate, &frontend) == SPKR_OK);
     size_t count = spkr_frontend_push(frontend, audio.bytes, audio.size / sizeof(int32_t), frames, COUNT(frames));
     count += spkr_frontend_flush(frontend, frames + count, COUNT(frames) - count);
-    printf("features at %ld Hz: %lu frames, %08lx\n", (long)rate, (unsigned long)count, hash(frames, count * sizeof *frames));
+    printf("features at %ld Hz: %lu frames, %08lx\n", (long)rate, (unsigned long)count,
+           hash(frames, count * sizeof *frames));
     free(memory);
     free(audio.bytes);
 }
 
-static void print_attempt(const spkr_model *model, spkr_claim claim, const char *name, spkr_backend backend, spkr_verdict expected) {
+static void print_attempt(const spkr_model *model, spkr_claim claim, const char *name, spkr_backend backend,
+                          spkr_verdict expected) {
     blob audio = read_file(folder, name);
     spkr_attempt_options options = {SPKR_RATE, backend, 0, 0};
     spkr_result result;
     CHECK(attempt(model, &options, claim, audio, 333, &result) == SPKR_OK && result.verdict == expected);
-    printf("%s: verdict %d, score %ld, words %ld, evidence %08lx, quality %08lx\n", name, result.verdict, (long)result.score_q12,
-           (long)result.word_score_q12, hash(result.evidence_q12, sizeof result.evidence_q12), hash(&result.quality, sizeof result.quality));
+    printf("%s: verdict %d, score %ld, words %ld, evidence %08lx, quality %08lx\n", name, result.verdict,
+           (long)result.score_q12, (long)result.word_score_q12, hash(result.evidence_q12, sizeof result.evidence_q12),
+           hash(&result.quality, sizeof result.quality));
     free(audio.bytes);
 }
 
@@ -63,7 +66,8 @@ static void repeat_attempt(const spkr_model *model, spkr_mode mode, int times) {
     spkr_result result;
     CHECK(open_profile(model, file, &profile, &memory) == SPKR_OK);
     while (times--) {
-        attempt(model, &(spkr_attempt_options){SPKR_RATE, SPKR_BACKEND_DEFAULT, 0, 0}, (spkr_claim){profile, mode == SPKR_CHALLENGE ? SPOKEN_PROMPT : NULL}, audio, 320, &result);
+        attempt(model, &(spkr_attempt_options){SPKR_RATE, SPKR_BACKEND_DEFAULT, 0, 0},
+                (spkr_claim){profile, mode == SPKR_CHALLENGE ? SPOKEN_PROMPT : NULL}, audio, 320, &result);
         CHECK(result.verdict == SPKR_ACCEPT);
     }
     printf("%lu samples\n", (unsigned long)(audio.size / sizeof(int32_t)));
@@ -78,7 +82,8 @@ int main(int count, char **arguments) {
     void *memory;
     CHECK(open_model(file, &model, &memory) == SPKR_OK);
     int set = 0;
-    while (strcmp(arguments[2], "best") && spkr_kernel_set_name(set) && strcmp(spkr_kernel_set_name(set), arguments[2])) set++;
+    while (strcmp(arguments[2], "best") && spkr_kernel_set_name(set) && strcmp(spkr_kernel_set_name(set), arguments[2]))
+        set++;
     CHECK(spkr_model_use_kernel_set(model, set) == SPKR_OK);
     fprintf(stderr, "kernels: %s\n", spkr_kernel_set_name(set));
     if (count == 5) {

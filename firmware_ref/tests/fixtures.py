@@ -1,4 +1,4 @@
-"""Writes what the C tests read: the default model, the demo's clips as raw 32-bit samples, and a profile of each mode."""
+"""Writes what the C tests read: the default model, the demo's clips as raw samples, and a profile of each mode."""
 
 import sys
 from pathlib import Path

@@ -34,10 +34,12 @@ spkr_status open_model(blob file, spkr_model **model, void **memory) {
 }
 
 spkr_status open_profile(const spkr_model *model, blob file, spkr_profile **profile, void **memory) {
-    return spkr_profile_open(*memory = malloc(spkr_profile_size()), spkr_profile_size(), model, file.bytes, file.size, profile);
+    return spkr_profile_open(*memory = malloc(spkr_profile_size()), spkr_profile_size(), model, file.bytes, file.size,
+                             profile);
 }
 
-blob enrol(const spkr_model *model, const spkr_enrolment_options *options, const blob *audio, const take *takes, size_t count) {
+blob enrol(const spkr_model *model, const spkr_enrolment_options *options, const blob *audio, const take *takes,
+           size_t count) {
     size_t size = spkr_enrolment_size(model, options), written = 0;
     void *memory = malloc(size + !size), *room = malloc(SPKR_MOST_PROFILE_BYTES);
     spkr_enrolment *enrolment;
@@ -56,14 +58,16 @@ blob enrol(const spkr_model *model, const spkr_enrolment_options *options, const
     return profile;
 }
 
-spkr_status attempt(const spkr_model *model, const spkr_attempt_options *options, spkr_claim claim, blob audio, size_t block, spkr_result *result) {
+spkr_status attempt(const spkr_model *model, const spkr_attempt_options *options, spkr_claim claim, blob audio,
+                    size_t block, spkr_result *result) {
     size_t size = spkr_attempt_size(model, options, &claim, 1), count = audio.size / sizeof(int32_t);
     void *memory = malloc(size + !size);
     spkr_attempt *running;
     memset(result, 0, sizeof *result);
     spkr_status status = spkr_attempt_init(memory, size, model, options, &claim, 1, &running);
     if (status == SPKR_OK) {
-        for (size_t at = 0; at < count; at += block) spkr_attempt_push(running, (int32_t *)audio.bytes + at, count - at < block ? count - at : block);
+        for (size_t at = 0; at < count; at += block)
+            spkr_attempt_push(running, (int32_t *)audio.bytes + at, count - at < block ? count - at : block);
         status = spkr_attempt_result(running, spkr_attempt_finish(running), result);
     }
     free(memory);

@@ -7,7 +7,8 @@
 
 #include "edge_spkr.h"
 
-#define CHECK(condition) ((condition) ? (void)0 : (fprintf(stderr, "%s:%d: failed: %s\n", __FILE__, __LINE__, #condition), exit(1)))
+#define CHECK(condition) \
+    ((condition) ? (void)0 : (fprintf(stderr, "%s:%d: failed: %s\n", __FILE__, __LINE__, #condition), exit(1)))
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
 typedef struct {
@@ -30,7 +31,9 @@ spkr_status open_model(blob file, spkr_model **model, void **memory);
 spkr_status open_profile(const spkr_model *model, blob file, spkr_profile **profile, void **memory);
 
 /* An empty blob if the enrolment is refused. */
-blob enrol(const spkr_model *model, const spkr_enrolment_options *options, const blob *audio, const take *takes, size_t count);
-spkr_status attempt(const spkr_model *model, const spkr_attempt_options *options, spkr_claim claim, blob audio, size_t block, spkr_result *result);
+blob enrol(const spkr_model *model, const spkr_enrolment_options *options, const blob *audio, const take *takes,
+           size_t count);
+spkr_status attempt(const spkr_model *model, const spkr_attempt_options *options, spkr_claim claim, blob audio,
+                    size_t block, spkr_result *result);
 
 #endif

@@ -11,24 +11,27 @@ static int32_t random_value(int round, int bits) {
     return round % 3 == 0 ? any : round % 3 == 1 ? any >> round % bits : any < 0 ? -highest - 1 : highest;
 }
 
-#define FILL(array, type, bits) for (size_t i = 0; i < COUNT(array); i++) (array)[i] = (type)random_value(round, bits)
-#define SAME(call, result) \
-    do { \
-        const spkr_kernels *kernels = &spkr_kernels_scalar; \
-        call; \
-        blob expected = copy_of(result, sizeof result); \
-        memset(result, 0, sizeof result); \
-        kernels = tested; \
-        call; \
+#define FILL(array, type, bits) \
+    for (size_t i = 0; i < COUNT(array); i++) (array)[i] = (type)random_value(round, bits)
+#define SAME(call, result)                                     \
+    do {                                                       \
+        const spkr_kernels *kernels = &spkr_kernels_scalar;    \
+        call;                                                  \
+        blob expected = copy_of(result, sizeof result);        \
+        memset(result, 0, sizeof result);                      \
+        kernels = tested;                                      \
+        call;                                                  \
         CHECK(!memcmp(expected.bytes, result, sizeof result)); \
-        free(expected.bytes); \
-        memset(result, 0, sizeof result); \
+        free(expected.bytes);                                  \
+        memset(result, 0, sizeof result);                      \
     } while (0)
 
 static void compare(const spkr_kernels *tested, int round) {
-    static int32_t samples[SPKR_WINDOW + 1], tables[sizeof(spkr_spectrum_tables) / 4], sums[11], multiplier[112], offset[112], shift[112];
+    static int32_t samples[SPKR_WINDOW + 1], tables[sizeof(spkr_spectrum_tables) / 4], sums[11], multiplier[112],
+        offset[112], shift[112];
     static int16_t rows16[11 * 97], vector[97];
-    static int8_t rows8[112 * 648] __attribute__((aligned(4))), in[11 * 648] __attribute__((aligned(4))), out[11 * 112] __attribute__((aligned(4)));
+    static int8_t rows8[112 * 648] __attribute__((aligned(4))), in[11 * 648] __attribute__((aligned(4))),
+        out[11 * 112] __attribute__((aligned(4)));
     static uint64_t power[SPKR_BINS + 1];
     static int64_t total[1];
     FILL(samples, int32_t, 32);
@@ -41,13 +44,22 @@ static void compare(const spkr_kernels *tested, int round) {
     FILL(offset, int32_t, round % 2 ? 20 : 32);
     for (size_t i = 0; i < COUNT(shift); i++) shift[i] = (int32_t)(random_bits() % 32);
     int count = 1 + round % 11, length = 16 * (1 + round % 6);
-    spkr_dense layer = {round % 10 ? 8 * (1 + round % 73) : 648, 16 * (1 + round % 7), rows8, multiplier, offset, shift};
+    spkr_dense layer = {
+        round % 10 ? 8 * (1 + round % 73) : 648, 16 * (1 + round % 7), rows8, multiplier, offset, shift};
 
-    SAME(power[SPKR_BINS] = (uint64_t)kernels->spectrum((const spkr_spectrum_tables *)tables, samples + 1, power), power);
+    SAME(power[SPKR_BINS] = (uint64_t)kernels->spectrum((const spkr_spectrum_tables *)tables, samples + 1, power),
+         power);
     SAME(total[0] = kernels->dot32(samples + 1, tables, 8 * (1 + round % 49)), total);
     SAME(kernels->matvec16(rows16 + 1, round % 2 ? 1 : 96, count, vector + 1, length, sums), sums);
     SAME(kernels->matvec8(rows8 + round % 4, count, vector + 1, length, sums), sums);
     SAME(kernels->dense(&layer, in, count, out), out);
+
+    static spkr_moves moves;
+    static int16_t slots[100], spare[100];
+    FILL(moves.stay, int16_t, 16);
+    FILL(moves.enter, int16_t, 16);
+    FILL(moves.pass, int16_t, 16);
+    SAME(kernels->advance(&moves, round % 7, 4 + round, memcpy(slots, rows16, sizeof slots), spare), slots);
 }
 
 static void check_fixed_point(void) {

@@ -43,4 +43,7 @@ def measure(subject: Subject) -> Table:
         "Python, in 20 ms blocks": seconds["blocks"] - seconds["default"],
         "All of free mode at 16 kHz": seconds["blocks"],
     }
-    return [["", "CPU ms a second of audio"], *([name, f"{each / SECONDS * 1000:.3f}"] for name, each in stages.items())]
+    return [
+        ["", "CPU ms a second of audio"],
+        *([name, f"{each / SECONDS * 1000:.3f}"] for name, each in stages.items()),
+    ]

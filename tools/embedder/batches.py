@@ -90,7 +90,8 @@ class Batches:
 
     def draw(self, size: int, rng: np.random.Generator) -> Batch:
         length, bins = self.channels.length, len(self.channels.hz)
-        inputs, classes, clean_cepstra, word_states = [], [], [], []
+        inputs, classes, word_states = [], [], []
+        clean_cepstra: list[np.ndarray] = []
         for speaker in rng.choice(len(self.voices), size, p=self.shares):
             variant = int(rng.integers(len(self.speeds)))
             pitch_steps = int(np.clip(np.round(rng.normal(0, self.pitch_spread / _PITCH_STEP)), -12, 12))

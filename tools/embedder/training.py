@@ -87,7 +87,7 @@ class Objective(nn.Module):
 
 def _optimisers(objective: Objective, recipe: Recipe) -> list[torch.optim.Optimizer]:
     """Muon for the hidden matrices, which learn in far fewer steps that way, and AdamW for the rest."""
-    hidden = [p for name, p in objective.embedder.blocks[1:].named_parameters() if p.ndim == 2]
+    hidden: list[Tensor] = [p for name, p in objective.embedder.blocks[1:].named_parameters() if p.ndim == 2]
     hidden.append(objective.embedder.projection.weight)
     rest = [p for p in objective.parameters() if all(p is not q for q in hidden)]
     return [
@@ -111,7 +111,7 @@ def train_embedder(
     batches = Batches(voices, frontend, spec, channels, recipe.speeds, recipe.pitch_spread)
     objective = Objective(recipe, len(voices), len(batches.words))
     optimisers = _optimisers(objective, recipe)
-    parts = [objective, *optimisers]
+    parts: list[nn.Module | torch.optim.Optimizer] = [objective, *optimisers]
     run, first_step = f"{recipe}, {spec}, {len(voices)} speakers, teacher {bool(ask_teacher)}", 0
     if checkpoint.exists():
         saved = torch.load(checkpoint)

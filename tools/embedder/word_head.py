@@ -1,4 +1,4 @@
-"""Fits the word head once the layers are trained: the directions that tell sounds apart, whatever the room or the take."""
+"""Fits the word head after the layers: the directions that tell sounds apart, whatever the room or the take."""
 
 from __future__ import annotations
 

@@ -35,10 +35,11 @@ _OF_SIGNAL: dict[str, Callable[[np.ndarray, Analysis], np.ndarray]] = {
 }
 
 
-def _through_core(spec: FrontendSpec, background: list[np.ndarray], prepare: Extractor) -> Extractor:
+def _through_core(spec: FrontendSpec, background: list[np.ndarray], prepare: Extractor | None = None) -> Extractor:
     """The core's fixed-point cepstra are scaled to the speech that they will see, as `train` does."""
-    model = frontend_model(standardised_frontend(spec, [prepare(samples) for samples in background[:60]]))
-    return lambda samples: analyse(model, prepare(samples))["cepstra_q8"][:, : spec.statics] / 256
+    heard = prepare or (lambda samples: samples)
+    model = frontend_model(standardised_frontend(spec, [heard(each) for each in background[:60]], prepare is None))
+    return lambda samples: analyse(model, heard(samples))["cepstra_q8"][:, : spec.statics] / 256
 
 
 def extractor(analysis: Analysis, background: list[np.ndarray]) -> Extractor:
@@ -54,7 +55,7 @@ def extractor(analysis: Analysis, background: list[np.ndarray]) -> Extractor:
         return _OF_PREDICTION[name](*found, analysis)
 
     if name in WARPS:
-        return _through_core(analysis.spec(name), background, lambda samples: samples)
+        return _through_core(analysis.spec(name), background)
     if name in _SOURCES:
         return _through_core(analysis.spec(), background, source_signal)
     return predicted if name in _OF_PREDICTION else lambda samples: _OF_SIGNAL[name](to_signal(samples), analysis)

@@ -74,7 +74,7 @@ class System(Analysis):
 
     def analyses(self) -> list[Analysis]:
         options = {option.name: getattr(self, option.name) for option in fields(Analysis)}
-        return [Analysis(**options | {"features": name}) for name in _names(self.features)]
+        return [replace(Analysis(**options), features=name) for name in _names(self.features)]
 
     def scorers(self) -> list[System]:
         """The systems whose scores are fused to give this one's."""

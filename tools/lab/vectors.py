@@ -1,4 +1,4 @@
-"""Classifiers that turn a recording into one vector. Fusion at the model level joins the vectors of several features."""
+"""Classifiers that turn a recording into one vector. Fusion at the model level joins several features' vectors."""
 
 from __future__ import annotations
 

@@ -1,7 +1,8 @@
 import { $, call, follow } from "./link.js";
 
 const IDLE_MS = 5 * 60 * 1000;
-let token = "", leaving; // kept in this page alone, so that leaving it signs out
+let token = "",
+  leaving; // kept in this page alone, so that leaving it signs out
 
 const admin = (path, body) => call(`admin/${path}`, body, token);
 const when = (seconds) => new Date(seconds * 1000).toLocaleString();
@@ -39,7 +40,10 @@ async function signOut() {
 }
 
 function removeButton(name) {
-  const button = Object.assign(document.createElement("button"), { textContent: "Remove", ariaLabel: `Remove ${name}` });
+  const button = Object.assign(document.createElement("button"), {
+    textContent: "Remove",
+    ariaLabel: `Remove ${name}`,
+  });
   button.onclick = guarded(async () => {
     if (confirm(`Erase the voice of ${name}?`)) await admin("remove", { name });
     await refresh();
@@ -49,8 +53,30 @@ function removeButton(name) {
 
 async function refresh() {
   const { people, log } = await admin("overview");
-  fill("people", people.map(({ name, mode, consent, enrolled_at }) => [name, mode, when(enrolled_at), consent ? "recorded" : "none", removeButton(name)]));
-  fill("log", log.reverse().map((e) => [when(e.at), e.name ?? "", e.verdict, e.reason, figure(e.score), figure(e.threshold), figure(e.latency_ms)]));
+  fill(
+    "people",
+    people.map(({ name, mode, consent, enrolled_at }) => [
+      name,
+      mode,
+      when(enrolled_at),
+      consent ? "recorded" : "none",
+      removeButton(name),
+    ]),
+  );
+  fill(
+    "log",
+    log
+      .reverse()
+      .map((e) => [
+        when(e.at),
+        e.name ?? "",
+        e.verdict,
+        e.reason,
+        figure(e.score),
+        figure(e.threshold),
+        figure(e.latency_ms),
+      ]),
+  );
   view("office");
 }
 
@@ -63,7 +89,11 @@ $("sign-in").onsubmit = guarded(async () => {
 });
 
 $("enrol").onsubmit = guarded(async () => {
-  const request = { name: $("name").value, mode: $("mode").value, consent: $("consent").checked && $("consent-text").textContent };
+  const request = {
+    name: $("name").value,
+    mode: $("mode").value,
+    consent: $("consent").checked && $("consent-text").textContent,
+  };
   view("studio");
   $("cancel").focus();
   const screen = await follow(admin("enrol", request));

@@ -3,7 +3,11 @@ export const $ = (id) => document.getElementById(id);
 
 export async function call(path, body, token = "") {
   const headers = { "Content-Type": "application/json", "X-Kiosk": "1", Authorization: `Bearer ${token}` };
-  const response = await fetch(`/api/${path}`, { method: body ? "POST" : "GET", headers, body: body && JSON.stringify(body) });
+  const response = await fetch(`/api/${path}`, {
+    method: body ? "POST" : "GET",
+    headers,
+    body: body && JSON.stringify(body),
+  });
   const answer = await response.json();
   if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
   return answer;

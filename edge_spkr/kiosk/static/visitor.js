@@ -20,7 +20,11 @@ async function attempt(request) {
   try {
     await follow(call("attempt", request));
   } catch (error) {
-    showScreen({ state: "retry", title: "Try again", text: error.status ? error.message : "The kiosk is not running." });
+    showScreen({
+      state: "retry",
+      title: "Try again",
+      text: error.status ? error.message : "The kiosk is not running.",
+    });
   }
   offer(true);
   clearing = setTimeout(welcome, RESULT_MS);

@@ -11,14 +11,16 @@ typedef enum { BOARD_STOP, BOARD_VERIFY, BOARD_ADD_TAKE, BOARD_SAVE_PROFILE } bo
 typedef struct {
     board_action action;
     spkr_mode mode; /* of a take */
-    /* A challenge take's digits, or the prompt that was shown, or NULL. Draw each prompt from a hardware random source. */
+    /* A challenge take's digits, or the prompt that was shown, or NULL. Draw each prompt from a hardware random source.
+     */
     const char *digits;
 } board_request;
 
 /* Waits for a button or the like, and starts the microphone if the action needs it. */
 board_request board_wait(void);
 
-/* Waits for the DMA's next block of full-scale samples. Returns its length, 0 when the utterance is over, or -1 after an overrun. */
+/* Waits for the DMA's next block of full-scale samples. Returns its length, 0 when the utterance is over, or -1 after
+ * an overrun. The network runs once in 80 ms, so the DMA's buffer should hold 100 ms. */
 int board_audio(const int32_t **samples);
 
 /* The profile stays in flash, and is read there. NULL if there is none. */

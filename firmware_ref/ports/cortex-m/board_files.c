@@ -28,14 +28,17 @@ board_request board_wait(void) {
     if (!script) script = open_or_stop("script.txt", "r");
     for (;;) {
         if (file) fclose(file);
-        if (fscanf(script, "%7s %d %47s %15s", action, &mode, path, digits) != 4) return (board_request){BOARD_STOP, SPKR_FREE, NULL};
+        if (fscanf(script, "%7s %d %47s %15s", action, &mode, path, digits) != 4)
+            return (board_request){BOARD_STOP, SPKR_FREE, NULL};
         file = open_or_stop(path, strcmp(action, "save") ? "rb" : "wb");
         if (strcmp(action, "load")) break;
         profile_size = fread(profile_flash, 1, sizeof profile_flash, file);
     }
     samples_read = 0;
     probes_start();
-    board_action chosen = !strcmp(action, "take") ? BOARD_ADD_TAKE : !strcmp(action, "save") ? BOARD_SAVE_PROFILE : BOARD_VERIFY;
+    board_action chosen = !strcmp(action, "take")   ? BOARD_ADD_TAKE
+                          : !strcmp(action, "save") ? BOARD_SAVE_PROFILE
+                                                    : BOARD_VERIFY;
     return (board_request){chosen, (spkr_mode)mode, strcmp(digits, "-") ? digits : NULL};
 }
 
@@ -62,9 +65,10 @@ void board_save_profile(const void *bytes, size_t size) {
 void board_show_result(spkr_status status, const spkr_result *result, size_t memory) {
     probes_pause();
     unsigned long stack = probes_stack_bytes(), instructions = probes_instructions();
-    printf("verify: status %d, verdict %d, score %ld, threshold %ld, words %ld\n", status, result->verdict, (long)result->score_q12,
-           (long)result->threshold_q12, (long)result->word_score_q12);
-    printf("# verify %lu work %lu stack %lu instructions %lu samples\n", (unsigned long)memory, stack, instructions, (unsigned long)samples_read);
+    printf("verify: status %d, verdict %d, score %ld, threshold %ld, words %ld\n", status, result->verdict,
+           (long)result->score_q12, (long)result->threshold_q12, (long)result->word_score_q12);
+    printf("# verify %lu work %lu stack %lu instructions %lu samples\n", (unsigned long)memory, stack, instructions,
+           (unsigned long)samples_read);
 }
 
 void board_show_progress(spkr_status status, const spkr_progress *progress, size_t memory) {

@@ -38,7 +38,8 @@ static spkr_status add_take(const spkr_model *model, board_request request, spkr
         spkr_enrolment_options options = {request.mode, BOARD_RATE, 1, NULL};
         work_used = SPKR_MOST_PROFILE_BYTES + spkr_enrolment_size(model, &options);
         if (work_used > sizeof work) return SPKR_BAD_MEMORY;
-        status = spkr_enrolment_init((uint8_t *)work + SPKR_MOST_PROFILE_BYTES, sizeof work - SPKR_MOST_PROFILE_BYTES, model, &options, &enrolment);
+        status = spkr_enrolment_init((uint8_t *)work + SPKR_MOST_PROFILE_BYTES, sizeof work - SPKR_MOST_PROFILE_BYTES,
+                                     model, &options, &enrolment);
     }
     if (status == SPKR_OK) status = spkr_enrolment_begin_take(enrolment, BOARD_RATE, request.digits);
     if (status != SPKR_OK) return status;
@@ -59,7 +60,8 @@ static spkr_status save_profile(spkr_progress *progress) {
 
 int main(void) {
     spkr_model *model;
-    if (spkr_model_open(model_memory, sizeof model_memory, spkr_model_data, spkr_model_data_size, &model) != SPKR_OK) return 1;
+    if (spkr_model_open(model_memory, sizeof model_memory, spkr_model_data, spkr_model_data_size, &model) != SPKR_OK)
+        return 1;
     for (board_request request; (request = board_wait()).action != BOARD_STOP;) {
         spkr_result result = {.verdict = SPKR_REJECT};
         spkr_progress progress = {.reason = SPKR_NO_SPEECH};

@@ -12,7 +12,8 @@
 #define SYSTICK ((volatile uint32_t *)0xE000E010)
 enum { CONTROL, RELOAD, CURRENT };
 
-extern uint32_t data_in_flash[], data_start[], data_end[], bss_start[], bss_end[], heap_start[], stack_bottom[], stack_top[];
+extern uint32_t data_in_flash[], data_start[], data_end[], bss_start[], bss_end[], heap_start[], stack_bottom[],
+    stack_top[];
 void initialise_monitor_handles(void);
 int main(void);
 

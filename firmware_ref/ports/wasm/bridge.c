@@ -32,17 +32,24 @@ void *EXPORT(digit_buffer)(size_t length) { return length < sizeof digits ? mems
 void *EXPORT(result_buffer)(void) { return &result; }
 void *EXPORT(progress_buffer)(void) { return &progress; }
 
-int EXPORT(open_model)(size_t size) { return (int)spkr_model_open(model_memory, sizeof model_memory, model_bytes, size, &model); }
-int EXPORT(open_profile)(size_t size) { return (int)spkr_profile_open(profile_memory, sizeof profile_memory, model, profile_bytes, size, &profile); }
+int EXPORT(open_model)(size_t size) {
+    return (int)spkr_model_open(model_memory, sizeof model_memory, model_bytes, size, &model);
+}
+int EXPORT(open_profile)(size_t size) {
+    return (int)spkr_profile_open(profile_memory, sizeof profile_memory, model, profile_bytes, size, &profile);
+}
 int EXPORT(profile_mode)(void) { return (int)spkr_profile_mode(profile); }
 
-int EXPORT(begin_listening)(int32_t rate) { return (int)spkr_frontend_init(frontend_memory, sizeof frontend_memory, model, rate, &frontend); }
+int EXPORT(begin_listening)(int32_t rate) {
+    return (int)spkr_frontend_init(frontend_memory, sizeof frontend_memory, model, rate, &frontend);
+}
 
 /* Whether the samples completed a voiced frame. */
 int EXPORT(hear)(size_t count) {
     static spkr_frame frames[BLOCK * 100 / SPKR_LOWEST_RATE + 2];
     int voiced = 0;
-    for (size_t made = spkr_frontend_push(frontend, samples, count, frames, sizeof frames / sizeof *frames); made--;) voiced |= frames[made].voiced;
+    for (size_t made = spkr_frontend_push(frontend, samples, count, frames, sizeof frames / sizeof *frames); made--;)
+        voiced |= frames[made].voiced;
     return voiced;
 }
 
@@ -68,13 +75,17 @@ int EXPORT(begin_enrolment)(int mode) {
     return (int)spkr_enrolment_init(work, sizeof work, model, &options, &enrolment);
 }
 
-int EXPORT(begin_take)(int32_t rate) { return (int)(enrolment ? spkr_enrolment_begin_take(enrolment, rate, digits[0] ? digits : NULL) : SPKR_WRONG_STATE); }
+int EXPORT(begin_take)(int32_t rate) {
+    return (int)(enrolment ? spkr_enrolment_begin_take(enrolment, rate, digits[0] ? digits : NULL) : SPKR_WRONG_STATE);
+}
 
 void EXPORT(push_take)(size_t count) {
     if (enrolment) spkr_enrolment_push(enrolment, samples, count);
 }
 
-int EXPORT(end_take)(void) { return (int)(enrolment ? spkr_enrolment_end_take(enrolment, &progress) : SPKR_WRONG_STATE); }
+int EXPORT(end_take)(void) {
+    return (int)(enrolment ? spkr_enrolment_end_take(enrolment, &progress) : SPKR_WRONG_STATE);
+}
 
 /* The profile's size in its buffer, or 0 if the enrolment was refused. */
 size_t EXPORT(finish_enrolment)(void) {

@@ -30,7 +30,11 @@ function show(state, title, { text = "", digits = "", buttons = [], result = nul
 async function showHome(state = "idle", title = null, details = {}) {
   if (!mode) {
     const text = "Teach this phone your voice. Nothing that you say leaves it.";
-    return show(state, title ?? "Set up voice unlock", { text, ...details, buttons: ["enrol-phrase", "enrol-challenge"] });
+    return show(state, title ?? "Set up voice unlock", {
+      text,
+      ...details,
+      buttons: ["enrol-phrase", "enrol-challenge"],
+    });
   }
   const secondsLeft = await lockout.secondsLeft();
   if (!secondsLeft) {
@@ -41,7 +45,10 @@ async function showHome(state = "idle", title = null, details = {}) {
   const tick = async (left) => {
     if (!left) return showHome();
     $("countdown").textContent = `${left} s`;
-    countdown = setTimeout(() => guarded(async () => (await lockout.serve(left, 1), tick(await lockout.secondsLeft()))), 1000);
+    countdown = setTimeout(
+      () => guarded(async () => (await lockout.serve(left, 1), tick(await lockout.secondsLeft()))),
+      1000,
+    );
   };
   tick(secondsLeft);
 }
@@ -59,11 +66,13 @@ async function withMicrophone(work) {
 async function enrol(chosenMode) {
   const enrolment = core.enrolment(chosenMode);
   await withMicrophone(async () => {
-    for (let advice = "", badTakes = 0; enrolment.progress().percent < 100; ) {
+    for (let advice = "", badTakes = 0; enrolment.progress().percent < 100;) {
       const { percent, digitTakes } = enrolment.progress();
       const digit = chosenMode === "challenge" ? String(digitTakes.indexOf(Math.min(...digitTakes))) : "";
       const title = digit ? "Say this digit" : percent ? "Say it again" : "Say your passphrase";
-      const hint = digit ? "Each digit comes three times. Any language works." : "Three or more words, in any language, three times.";
+      const hint = digit
+        ? "Each digit comes three times. Any language works."
+        : "Three or more words, in any language, three times.";
       show("listening", title, { text: advice || hint, digits: digit, buttons: ["cancel"] });
       Object.assign($("progress"), { hidden: false, value: percent });
       enrolment.beginTake(microphone.rate, digit);
@@ -74,7 +83,10 @@ async function enrol(chosenMode) {
     }
   });
   const profile = enrolment.finish();
-  if (!profile) return showHome("retry", "Please start again", { text: settings.advice[enrolment.progress().reason].replace("This take", "One take") });
+  if (!profile)
+    return showHome("retry", "Please start again", {
+      text: settings.advice[enrolment.progress().reason].replace("This take", "One take"),
+    });
   await saveOwner({ profile, model: core.model });
   await lockout.clear();
   navigator.storage?.persist?.();
@@ -83,8 +95,12 @@ async function enrol(chosenMode) {
 }
 
 function freshPrompt() {
-  const fair = [...crypto.getRandomValues(new Uint8Array(32))].filter((byte) => byte < 250);
-  return fair.slice(0, 5).map((byte) => byte % 10).join("");
+  const digits = new Set(); // no digit twice, as in the runtime
+  while (digits.size < 5) {
+    const [byte] = crypto.getRandomValues(new Uint8Array(1));
+    if (byte < 250) digits.add(byte % 10);
+  }
+  return [...digits].join("");
 }
 
 async function unlock() {
@@ -92,7 +108,10 @@ async function unlock() {
     if (!(await lockout.countAttempt())) return null;
     const prompt = mode === "challenge" ? freshPrompt() : "";
     const [shownAt, shownOn] = [performance.now(), Date.now()]; // the first clock stops while a phone sleeps
-    show("listening", prompt ? "Read out these digits" : "Say your passphrase", { digits: prompt, buttons: ["cancel"] });
+    show("listening", prompt ? "Read out these digits" : "Say your passphrase", {
+      digits: prompt,
+      buttons: ["cancel"],
+    });
     const attempt = core.attempt(microphone.rate, prompt);
     await microphone.utterance(attempt.push, settings.attempt);
     const late = prompt && Math.max(performance.now() - shownAt, Date.now() - shownOn) > 1000 * settings.promptSeconds;
@@ -101,10 +120,17 @@ async function unlock() {
   });
   if (result?.verdict === "accept") {
     await lockout.clear();
-    return show("accept", "Unlocked", { text: "This is the demo's private screen.", buttons: ["lock", "delete"], result });
+    return show("accept", "Unlocked", {
+      text: "This is the demo's private screen.",
+      buttons: ["lock", "delete"],
+      result,
+    });
   }
   if (!result) return showHome();
-  await showHome(result.verdict, result.verdict === "retry" ? "Try again" : "Not recognised", { text: settings.advice[result.reason], result });
+  await showHome(result.verdict, result.verdict === "retry" ? "Try again" : "Not recognised", {
+    text: settings.advice[result.reason],
+    result,
+  });
 }
 
 async function forget() {
@@ -131,9 +157,17 @@ async function guarded(action) {
 }
 
 if (!window.isSecureContext) {
-  show("retry", "This page needs HTTPS", { text: "Browsers give the microphone only to pages served over HTTPS, or from localhost." });
+  show("retry", "This page needs HTTPS", {
+    text: "Browsers give the microphone only to pages served over HTTPS, or from localhost.",
+  });
 } else {
-  const actions = { "enrol-phrase": () => enrol("phrase"), "enrol-challenge": () => enrol("challenge"), unlock, lock: showHome, delete: forget };
+  const actions = {
+    "enrol-phrase": () => enrol("phrase"),
+    "enrol-challenge": () => enrol("challenge"),
+    unlock,
+    lock: showHome,
+    delete: forget,
+  };
   for (const [id, action] of Object.entries(actions)) $(id).onclick = () => guarded(action);
   $("cancel").onclick = () => microphone.close();
   document.addEventListener("visibilitychange", () => document.hidden && microphone?.close());

@@ -78,7 +78,15 @@ export class Core {
         const [verdict, reason, ...scores] = new Int32Array(this.wasm.memory.buffer, this.wasm.result_buffer(), 6);
         const [score, threshold, wordScore, wordThreshold] = scores.map((q12) => q12 / 4096);
         const latencyMs = performance.now() - lastPush;
-        return { verdict: settings.verdicts[verdict], reason: REASONS[reason], score, threshold, wordScore, wordThreshold, latencyMs };
+        return {
+          verdict: settings.verdicts[verdict],
+          reason: REASONS[reason],
+          score,
+          threshold,
+          wordScore,
+          wordThreshold,
+          latencyMs,
+        };
       },
     };
   }
@@ -86,7 +94,11 @@ export class Core {
   enrolment(mode) {
     check(this.wasm.begin_enrolment(settings.modes.indexOf(mode)), "enrolment");
     const progress = () => {
-      const [reason, , percent, , ...digitTakes] = new Int32Array(this.wasm.memory.buffer, this.wasm.progress_buffer(), 14);
+      const [reason, , percent, , ...digitTakes] = new Int32Array(
+        this.wasm.memory.buffer,
+        this.wasm.progress_buffer(),
+        14,
+      );
       return { reason: REASONS[reason], percent, digitTakes };
     };
     return {

@@ -21,7 +21,11 @@ export class Microphone {
       microphone.stream = await navigator.mediaDevices.getUserMedia({ audio });
       microphone.isVoiced = core.voiceDetector(microphone.rate);
       await context.audioWorklet.addModule("capture.js");
-      const node = new AudioWorkletNode(context, "capture", { numberOfOutputs: 0, channelCount: 1, channelCountMode: "explicit" });
+      const node = new AudioWorkletNode(context, "capture", {
+        numberOfOutputs: 0,
+        channelCount: 1,
+        channelCountMode: "explicit",
+      });
       node.port.onmessage = ({ data }) => {
         microphone.blocks.push(data);
         microphone.wake?.();
@@ -67,7 +71,7 @@ export class Microphone {
       recent.push(await this.next());
       if (recent.length * recent[0].seconds > settings.preRollSeconds) recent.shift();
     }
-    for (let heard = 0, quiet = 0; recent.length || (quiet < pause && heard < longest); ) {
+    for (let heard = 0, quiet = 0; recent.length || (quiet < pause && heard < longest);) {
       const { samples, seconds, voiced } = recent.shift() ?? (await this.next());
       if (push(samples)) break;
       heard += seconds;

@@ -30,7 +30,11 @@ const NO_FAILURES = { failures: 0, secondsLeft: 0 };
 
 export const lockout = {
   secondsLeft: async () => ((await update("lockout")) ?? NO_FAILURES).secondsLeft,
-  serve: (from, seconds) => update("lockout", (now = NO_FAILURES) => ({ ...now, secondsLeft: Math.max(now.secondsLeft === from ? from - seconds : now.secondsLeft, 0) })),
+  serve: (from, seconds) =>
+    update("lockout", (now = NO_FAILURES) => ({
+      ...now,
+      secondsLeft: Math.max(now.secondsLeft === from ? from - seconds : now.secondsLeft, 0),
+    })),
   clear: () => update("lockout", () => NO_FAILURES),
 
   // Records a failure before the attempt is heard. False during a delay.
@@ -38,7 +42,9 @@ export const lockout = {
     const { free, first, longest } = settings.lockout;
     const before = await update("lockout", (now = NO_FAILURES) => {
       const failures = now.failures + 1;
-      return now.secondsLeft ? now : { failures, secondsLeft: failures < free ? 0 : Math.min(first * 2 ** (failures - free), longest) };
+      return now.secondsLeft
+        ? now
+        : { failures, secondsLeft: failures < free ? 0 : Math.min(first * 2 ** (failures - free), longest) };
     });
     return !before?.secondsLeft;
   },

@@ -1,0 +1,112 @@
+"""What fixed point costs each matcher, as the EER of its raw score beside that of the same matcher in float.
+
+Usage: measure_quantisation.py TRAIN CHECKPOINT FOLDER..., with the corpus and checkpoint that made the default model.
+"""
+
+from __future__ import annotations
+
+import sys
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from sklearn.svm import LinearSVC
+
+from edge_spkr.attempt import EVIDENCE, Scoring
+from edge_spkr.corpus import find_clips
+from edge_spkr.fitting import Evidence
+from edge_spkr.frontend import analyse
+from edge_spkr.metrics import eer, percent
+from edge_spkr.model import Model
+from edge_spkr.trials import TrialRun, TrialSet
+from edge_spkr_tools.assembly import speech_cepstra, train_background
+from edge_spkr_tools.classic import Background
+from edge_spkr_tools.embedder.network import Embedder, Outputs, Shape
+from edge_spkr_tools.lab.classifier import log_sum, squared_distances
+from edge_spkr_tools.lab.codebooks import lbg
+from edge_spkr_tools.tables import FrontendSpec
+from edge_spkr_tools.voices import load_sounds, load_voices
+
+MODEL = Model.load().with_sections({"calb": None})
+CODEWORDS, TOP_MIXTURES, SVM_C = 64, 5, 8  # as in the core
+
+
+@torch.no_grad()
+def embed(embedder: Embedder, recordings: list[np.ndarray]) -> np.ndarray:
+    (stride, middle), parts = embedder.shape.timing(len(embedder.blocks) - 1), []
+    for frames in (analyse(MODEL, samples) for samples in recordings):
+        outputs = embedder.frames(
+            torch.from_numpy(np.pad(frames["network_input"], [(middle, middle + 1), (0, 0)]))[None]
+        )
+        is_speech = np.pad(frames["speech"], (0, stride))[::stride][: outputs.attention.shape[1]]
+        parts.append((outputs.layers[-1], outputs.attention, torch.from_numpy(is_speech + 1e-9).float()[None]))
+    last, attention, mask = (
+        torch.cat(each, axis) for each, axis in zip(zip(*parts, strict=True), (3, 1, 1), strict=True)
+    )
+    vector = embedder.embed(Outputs([last], attention, attention), mask)[0].numpy()
+    return vector / np.linalg.norm(vector)
+
+
+def float_scores(run: TrialRun, world: Background, embedder: Embedder) -> np.ndarray:
+    """[trial, matcher]"""
+    ubm, deviations = world.ubm, np.sqrt(world.ubm.variances)
+
+    def log_distortion(codebook: np.ndarray, frames: np.ndarray) -> float:
+        return float(np.log(np.maximum(squared_distances(codebook, frames).min(0), 1)).mean())
+
+    @cache
+    def enrolled(name: str) -> tuple:
+        takes = [run.trials.audio(take.file, MODEL).samples for take in run.trials.takes[name]]
+        frames = np.concatenate([speech_cepstra(MODEL, take) for take in takes])
+        examples = np.vstack([world.svm_gmm.supervector(frames), world.svm_cohort])
+        svm = LinearSVC(loss="hinge", C=SVM_C, max_iter=10**5).fit(examples, np.arange(len(examples)) == 0)
+        return lbg(frames, CODEWORDS, 0), ubm.offsets(frames), svm.coef_[0], svm.intercept_[0], embed(embedder, takes)
+
+    scores = {}
+    for audio, indices, claims in run.claims_by_file():
+        frames, embedding = speech_cepstra(MODEL, audio.samples), embed(embedder, [audio.samples])
+        frames = frames if len(frames) else np.zeros((1, frames.shape[1]))
+        densities, supervector = ubm.log_densities(frames), world.svm_gmm.supervector(frames)
+        top = np.argsort(densities)[:, -TOP_MIXTURES:]
+        densities, residuals = (
+            np.take_along_axis(densities, top, 1),
+            (frames[:, None] - ubm.means[top]) / deviations[top],
+        )
+        for index, claim in zip(indices, claims, strict=True):
+            codebook, offsets, plane, bias, own = enrolled(claim.profile.name)
+            gains = (offsets[top] * (residuals - offsets[top] / 2)).sum(2)
+            scores[index] = [
+                log_distortion(world.codebook, frames) - log_distortion(codebook, frames),
+                (log_sum(densities + gains, 1) - log_sum(densities, 1)).mean(),
+                plane @ supervector + bias,
+                own @ embedding,
+            ]
+    return np.array([scores[index] for index in sorted(scores)])
+
+
+def main(corpus: Path, checkpoint: Path, *folders: Path) -> None:
+    sounds = load_sounds(corpus / "noise"), load_sounds(corpus / "rooms")
+    world, embedder = (
+        train_background(FrontendSpec(), load_voices(find_clips(corpus)), *sounds, 0)[1],
+        Embedder(Shape()),
+    )
+    state = torch.load(checkpoint)["states"][0]
+    embedder.load_state_dict({key: state[f"embedder.{key}"] for key in embedder.state_dict()})
+    print("| EER: float / fixed point | VQ | GMM | SVM | Network's cosine |")
+    for trials in map(TrialSet.read, folders):
+        run = TrialRun(trials, Scoring(MODEL, EVIDENCE), "free")
+        fixed, cells = Evidence.collect(run), [trials.name]
+        for name, scores in zip(
+            ("vq", "gmm", "svm", "cosine"), float_scores(run, world, embedder.eval()).T, strict=True
+        ):
+            found = (
+                eer(each[fixed.kinds == "owner"], each[fixed.kinds == "stranger"])
+                for each in (scores, fixed.column(name))
+            )
+            cells.append(" / ".join(map(percent, found)))
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
