@@ -23,6 +23,7 @@ from edge_spkr.trials import TrialRun, TrialSet
 from edge_spkr_tools.assembly import speech_cepstra, train_background
 from edge_spkr_tools.classic import Background
 from edge_spkr_tools.embedder.network import Embedder, Outputs, Shape
+from edge_spkr_tools.envelope import speech_envelopes
 from edge_spkr_tools.lab.classifier import log_sum, squared_distances
 from edge_spkr_tools.lab.codebooks import lbg
 from edge_spkr_tools.tables import FrontendSpec
@@ -61,12 +62,13 @@ def float_scores(run: TrialRun, world: Background, embedder: Embedder) -> np.nda
         frames = np.concatenate([speech_cepstra(MODEL, take) for take in takes])
         examples = np.vstack([world.svm_gmm.supervector(frames), world.svm_cohort])
         svm = LinearSVC(loss="hinge", C=SVM_C, max_iter=10**5).fit(examples, np.arange(len(examples)) == 0)
-        return lbg(frames, CODEWORDS, 0), ubm.offsets(frames), svm.coef_[0], svm.intercept_[0], embed(embedder, takes)
+        envelopes = np.concatenate([speech_envelopes(MODEL, take) for take in takes])
+        return lbg(envelopes, CODEWORDS, 0), ubm.offsets(frames), svm.coef_[0], svm.intercept_[0], embed(embedder, takes)
 
     scores = {}
     for audio, indices, claims in run.claims_by_file():
         frames, embedding = speech_cepstra(MODEL, audio.samples), embed(embedder, [audio.samples])
-        frames = frames if len(frames) else np.zeros((1, frames.shape[1]))
+        frames, envelopes = (each if len(each) else np.zeros((1, each.shape[1])) for each in (frames, speech_envelopes(MODEL, audio.samples)))
         densities, supervector = ubm.log_densities(frames), world.svm_gmm.supervector(frames)
         top = np.argsort(densities)[:, -TOP_MIXTURES:]
         densities, residuals = (
@@ -77,7 +79,7 @@ def float_scores(run: TrialRun, world: Background, embedder: Embedder) -> np.nda
             codebook, offsets, plane, bias, own = enrolled(claim.profile.name)
             gains = (offsets[top] * (residuals - offsets[top] / 2)).sum(2)
             scores[index] = [
-                log_distortion(world.codebook, frames) - log_distortion(codebook, frames),
+                log_distortion(world.codebook, envelopes) - log_distortion(codebook, envelopes),
                 (log_sum(densities + gains, 1) - log_sum(densities, 1)).mean(),
                 plane @ supervector + bias,
                 own @ embedding,

@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 from float_frontend import bands_of, log_bands_db
 from needs import need_module
-from scipy import fft, signal
+from scipy import fft, linalg, signal
 from speech import MODEL, RATE, as_pcm, hiss, synthetic
 
 from edge_spkr import container
 from edge_spkr.frontend import Frontend, analyse, resample
 from edge_spkr.model import Model, kernel_sets
+from edge_spkr_tools import envelope
 from edge_spkr_tools.tables import FrontendSpec, Standardiser, frontend_sections
 
 DB_A_STEP = 10 * np.log10(2) / 512
@@ -44,6 +45,19 @@ def test_cepstra_are_the_dct_of_the_bands():
     scale = Standardiser.rough(spec)
     expected = (fft.dct(frames["log_bands_q9"] / 512, norm="ortho")[:, :30] - scale.mean) * scale.gain
     assert np.abs(frames["cepstra_q8"][:, 1:30] / 256 - expected[:, 1:]).max() < 0.02
+
+
+def test_the_envelope_is_the_cepstrum_of_a_float_predictor(cast):
+    spec, pcm = FrontendSpec(), as_pcm(cast.owner)
+    section = envelope.envelope_section(spec, np.zeros(28), np.full(48, 0.25))
+    model = Model(container.pack({**frontend_sections(spec), "ENVL": section}))
+    frames, expected = analyse(model, pcm), []
+    for lags in 2 ** (frames["log_bands_q9"][frames["speech"] & frames["active"]] / 512) @ envelope.cosines(spec).T:
+        lags[0] *= 1 + 2**-16
+        poles = np.roots([1, *-linalg.solve_toeplitz(lags[:-1], lags[1:])])
+        expected.append((poles ** np.arange(1, 29)[:, None]).sum(1).real)
+    errors = 4 * envelope.speech_envelopes(model, pcm)[2:, :28] - expected[:-2]
+    assert errors.std() < 0.01 and np.abs(errors).max() < 0.1
 
 
 @pytest.mark.parametrize("rate", [8000, 11025, 22050, 44100, 48000, 95999, 96000])

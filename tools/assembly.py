@@ -15,6 +15,7 @@ from edge_spkr.model import Model
 from .channels import Channels, Harshness, spectrum_of
 from .classic import Background
 from .embedder.network import EMBEDDING
+from .envelope import speech_envelopes, standardised_envelope
 from .tables import RATE, FrontendSpec, Standardiser, frontend_sections
 from .voices import Voice, to_pcm
 
@@ -68,11 +69,14 @@ def train_background(
         voices, Channels(CROP_SECONDS * RATE, noises, rooms, rng, MILD, variety=60), BACKGROUND_CROPS, rng
     )
     sections = standardised_frontend(spec, crops)
+    sections["ENVL"] = standardised_envelope(spec, sections, crops[:200])
     frontend = frontend_model(sections)
     cepstra = [frames for frames in (speech_cepstra(frontend, crop) for crop in crops) if len(frames)]
-    return sections, Background.train(
-        np.concatenate([frames[:: 1 + len(crops) // 500] for frames in cepstra]), cepstra, seed
+    frames, envelopes = (
+        np.concatenate([each[:: 1 + len(crops) // 500] for each in features])
+        for features in (cepstra, [speech_envelopes(frontend, crop) for crop in crops])
     )
+    return sections, Background.train(frames, cepstra, envelopes, seed)
 
 
 def with_cohort(

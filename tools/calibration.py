@@ -19,7 +19,7 @@ from . import enrolment_checks
 from .conditions import EVERY_MODE, FREE_SPEECH, Condition
 
 DEFAULT_WORDS = ("dtw", "hmm")
-CLEAN_NOISINESS = 0.5  # folders quieter than this are also heard in simulated conditions
+CLEAN_NOISINESS = 0.4  # folders quieter than this are also heard in simulated conditions
 
 
 def matchers_of(backend: str, mode: str) -> tuple[tuple[str, ...], tuple[str, ...]]:

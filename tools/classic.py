@@ -10,7 +10,7 @@ from sklearn.cluster import MiniBatchKMeans
 
 from .tables import join, quantise
 
-UBM_MIXTURES, SVM_MIXTURES, CODEWORDS, SVM_COHORT = 256, 16, 128, 110
+UBM_MIXTURES, SVM_MIXTURES, CODEWORDS, SVM_COHORT = 256, 16, 128, 96
 RELEVANCE = 8
 VARIANCE_FLOOR = 0.05  # of the features' unit variance; it also keeps the fixed-point tables in range
 
@@ -86,11 +86,11 @@ class Background:
     svm_cohort: np.ndarray
 
     @classmethod
-    def train(cls, frames: np.ndarray, cohort_frames: list[np.ndarray], seed: int) -> Background:
+    def train(cls, frames: np.ndarray, cohort_frames: list[np.ndarray], envelopes: np.ndarray, seed: int) -> Background:
         svm_gmm = train_gmm(frames, SVM_MIXTURES, seed)
         cohort = np.array([svm_gmm.supervector(each) for each in cohort_frames[:SVM_COHORT]])
         mixtures = int(np.clip(len(frames) // 200, 8, UBM_MIXTURES))
-        return cls(train_codebook(frames, CODEWORDS, seed), train_gmm(frames, mixtures, seed), svm_gmm, cohort)
+        return cls(train_codebook(envelopes, CODEWORDS, seed), train_gmm(frames, mixtures, seed), svm_gmm, cohort)
 
     def sections(self) -> dict[str, bytes]:
         words_q4 = quantise(self.codebook, 4, "i1")

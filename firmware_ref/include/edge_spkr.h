@@ -128,6 +128,10 @@ size_t spkr_frontend_flush(spkr_frontend *frontend, spkr_frame *frames, size_t r
 spkr_status spkr_resample(void *memory, size_t size, const spkr_model *model, int32_t rate, const int32_t *samples,
                           size_t count, int32_t *out, size_t *out_count);
 
+/* What the VQ matcher makes of consecutive frames of speech: SPKR_CEPSTRA values for each. */
+spkr_status spkr_envelope_features(const spkr_model *model, const spkr_frame *frames, size_t count,
+                                   int16_t *features_q8);
+
 /* ---- Profile ---- */
 
 #define SPKR_MOST_PROFILE_BYTES 64000

@@ -1,5 +1,6 @@
 /* Scores one utterance against its claims, frame by frame. */
 #include "decision.h"
+#include "envelope.h"
 #include "fixed.h"
 #include "listener.h"
 #include "profile.h"
@@ -39,6 +40,7 @@ struct spkr_attempt {
     size_t count;
     int matchers, all_free;
     uint64_t one_in;
+    spkr_envelope envelope;
     spkr_mixture_sums *svm_sums;
     spkr_supervector *supervector;
     int16_t *outside_q14;
@@ -150,7 +152,9 @@ static void look(spkr_attempt *attempt) {
     attempt->enough |= hopeless;
 }
 
-static void score_cepstra(void *receiver, const int16_t *cepstra_q8) {
+static void score_speech(void *receiver, const spkr_frame *heard) {
+    const int16_t *cepstra_q8 = heard->cepstra_q8;
+    int16_t envelope_q8[SPKR_CEPSTRA];
     spkr_attempt *attempt = receiver;
     const spkr_model *model = attempt->model;
     spkr_gmm_frame frame;
@@ -160,8 +164,10 @@ static void score_cepstra(void *receiver, const int16_t *cepstra_q8) {
         spkr_gmm_accumulate(attempt->svm_sums, &frame);
     }
     if (attempt->matchers & SPKR_USE_GMM) spkr_gmm_analyse(model, &model->ubm, cepstra_q8, &frame);
-    if (attempt->matchers & SPKR_USE_VQ)
-        background_q9 = spkr_vq_log_distortion_q9(model, model->background, cepstra_q8);
+    if (attempt->matchers & SPKR_USE_VQ) {
+        spkr_envelope_push(&attempt->envelope, model, heard, envelope_q8);
+        background_q9 = spkr_vq_log_distortion_q9(model, model->background, envelope_q8);
+    }
     for (size_t i = 0; (attempt->matchers & (SPKR_USE_GMM | SPKR_USE_VQ)) && i < attempt->count; i++) {
         claim_state *claim = &attempt->claims[i];
         if (claim->matchers & SPKR_USE_GMM)
@@ -169,7 +175,7 @@ static void score_cepstra(void *receiver, const int16_t *cepstra_q8) {
         if (claim->matchers & SPKR_USE_VQ)
             claim->vq_sum_q9 +=
                 background_q9 - spkr_vq_log_distortion_q9(
-                                    model, spkr_view_codebook(claim->profile->codebook, SPKR_CODEWORDS), cepstra_q8);
+                                    model, spkr_view_codebook(claim->profile->codebook, SPKR_CODEWORDS), envelope_q8);
     }
 
     int32_t frames = attempt->listener->meter.speech_frames;
@@ -257,7 +263,7 @@ static spkr_attempt *create(spkr_arena *arena, const spkr_model *model, const sp
     made.outside_q14 = spkr_arena_take(arena, (size_t)spkr_padded_length(model->outside_length) * sizeof(int16_t));
     made.one_in = (uint64_t)(options->false_accept_one_in ? options->false_accept_one_in : SPKR_DEFAULT_ONE_IN) *
                   (options->crowd ? options->crowd : 1);
-    spkr_listener_sinks sinks = {attempt, score_cepstra, made.all_free ? NULL : score_words};
+    spkr_listener_sinks sinks = {attempt, score_speech, made.all_free ? NULL : score_words};
     made.listener = spkr_listener_create(arena, model, options->rate, made.matchers & SPKR_USE_NETWORK, sinks);
     if (attempt) *attempt = made;
     return attempt;

@@ -1,4 +1,5 @@
 /* Gathers takes, checks them one by one and against each other, and writes the profile. */
+#include "envelope.h"
 #include "fixed.h"
 #include "profile.h"
 #include "word_training.h"
@@ -35,15 +36,21 @@ struct spkr_enrolment {
     spkr_pool pool;
     gmm_sums ubm, svm;
     spkr_supervector *supervector;
+    spkr_envelope envelope;
     spkr_vq_trainer *vq;
     spkr_word_takes *words;
     spkr_word_trainer *word_trainer;
 };
 
-static void collect_cepstra(void *receiver, const int16_t *cepstra_q8) {
+static void collect_speech(void *receiver, const spkr_frame *heard) {
+    const int16_t *cepstra_q8 = heard->cepstra_q8;
     spkr_enrolment *enrolment = receiver;
     spkr_gmm_frame frame;
-    if (enrolment->vq) spkr_vq_collect(enrolment->vq, cepstra_q8);
+    if (enrolment->vq) {
+        int16_t envelope_q8[SPKR_CEPSTRA];
+        spkr_envelope_push(&enrolment->envelope, enrolment->model, heard, envelope_q8);
+        spkr_vq_collect(enrolment->vq, envelope_q8);
+    }
     if (enrolment->ubm.take) {
         spkr_gmm_analyse(enrolment->model, &enrolment->model->ubm, cepstra_q8, &frame);
         spkr_gmm_accumulate(enrolment->ubm.take, &frame);
@@ -139,13 +146,13 @@ spkr_status spkr_enrolment_begin_take(spkr_enrolment *enrolment, int32_t rate, c
     if (enrolment->mode == SPKR_CHALLENGE ? !spkr_count_digits(digits) : digits != NULL) return SPKR_BAD_TEXT;
     memset(enrolment->digits, 0, sizeof enrolment->digits);
     if (digits) memcpy(enrolment->digits, digits, (size_t)spkr_count_digits(digits));
-    enrolment->has_outside = 0;
+    enrolment->has_outside = enrolment->envelope.started = 0;
     if (enrolment->ubm.take) memset(enrolment->ubm.take, 0, sums_size(&model->ubm));
     if (enrolment->svm.take) memset(enrolment->svm.take, 0, sums_size(&model->svm_gmm));
     if (enrolment->vq) spkr_vq_begin_take(enrolment->vq);
     if (enrolment->words) spkr_word_takes_begin(enrolment->words);
     spkr_arena arena = {enrolment->listener_memory, 0};
-    spkr_listener_sinks sinks = {enrolment, collect_cepstra, enrolment->words ? collect_words : NULL};
+    spkr_listener_sinks sinks = {enrolment, collect_speech, enrolment->words ? collect_words : NULL};
     enrolment->listener = spkr_listener_create(&arena, model, rate, 1, sinks);
     return SPKR_OK;
 }

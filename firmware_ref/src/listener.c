@@ -94,7 +94,7 @@ static void receive(void *receiver, const spkr_frame *frame) {
                                        !listener->frontend->hangover});
     }
     spkr_meter_frame(&listener->meter, frame);
-    if (frame->speech && frame->active) listener->sinks.cepstra(listener->sinks.receiver, frame->cepstra_q8);
+    if (frame->speech && frame->active) listener->sinks.speech(listener->sinks.receiver, frame);
 }
 
 void spkr_listener_push(spkr_listener *listener, const int32_t *samples, size_t count) {

@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     void *receiver;
-    void (*cepstra)(void *receiver, const int16_t *cepstra_q8);  /* each 10 ms of speech */
+    void (*speech)(void *receiver, const spkr_frame *frame);     /* each 10 ms of speech */
     void (*words)(void *receiver, const spkr_word_frame *frame); /* each output of the word layer; may be NULL */
 } spkr_listener_sinks;
 

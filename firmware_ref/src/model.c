@@ -190,9 +190,11 @@ static int read_calibration(spkr_model *model, const spkr_container *file) {
 }
 
 static int read_matchers(spkr_model *model, const spkr_container *file) {
+    model->envelope = spkr_container_exact(file, "ENVL", sizeof(spkr_envelope_tables));
     if (!present(file, "NETW")) return 1;
-    return read_network(model, file) && read_cohort(&model->cohort, file, "coho", model->projection.length) &&
-           read_classic_matchers(model, file) && read_outside(model, file) && read_calibration(model, file);
+    return model->envelope && read_network(model, file) &&
+           read_cohort(&model->cohort, file, "coho", model->projection.length) && read_classic_matchers(model, file) &&
+           read_outside(model, file) && read_calibration(model, file);
 }
 
 size_t spkr_model_size(void) { return sizeof(spkr_model); }

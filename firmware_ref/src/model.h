@@ -22,6 +22,14 @@ typedef struct {
     int16_t dct[]; /* [statics][SPKR_BANDS] */
 } spkr_cepstrum_tables;
 
+#define SPKR_ENVELOPE_ORDER 24
+#define SPKR_ENVELOPE_STATICS 28
+
+typedef struct {
+    int32_t cosines_q24[SPKR_ENVELOPE_ORDER + 1][SPKR_BANDS]; /* from band energies to autocorrelation */
+    int16_t mean_q10[SPKR_ENVELOPE_STATICS], gain_q10[SPKR_CEPSTRA];
+} spkr_envelope_tables;
+
 #define SPKR_MOST_LAYERS 14
 #define SPKR_MOST_CHANNELS 512
 #define SPKR_MOST_EMBEDDING 192
@@ -120,6 +128,7 @@ struct spkr_model {
     const spkr_spectrum_tables *spectrum;
     const spkr_filterbank *filterbank;
     const spkr_cepstrum_tables *cepstrum;
+    const spkr_envelope_tables *envelope;
 
     int layer_count, word_layer; /* with no layers, the model is a front end alone */
     spkr_layer layers[SPKR_MOST_LAYERS], attention_head, word_head;
