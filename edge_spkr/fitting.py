@@ -26,19 +26,11 @@ CONDITIONS = ("one", "shortness", "enrolled_shortness", "noisiness", "enrolled_n
 VOICE_EVIDENCE = {
     "network": ("cosine", "cohort_mean", "normalised"),
     "outside": ("outside_cosine", "outside_cohort_mean", "outside_normalised"),
-    "vq": ("vq",),
+    "vq": ("vq", "clear_vq"),
     "gmm": ("gmm",),
     "svm": ("svm",),
-    "clear vq": ("clear_vq",),
-    "clear gmm": ("clear_gmm",),
     "dtw": ("dtw_fit",),
     "hmm": ("hmm_fit",),
-}
-# Beside the network. The codebook is the sharper when the words are known, and the GMM when they are not.
-DEFAULT_VOICE = {
-    "free": ("network", "clear gmm"),
-    "phrase": ("network", "clear vq"),
-    "challenge": ("network", "clear vq"),
 }
 
 
@@ -174,7 +166,7 @@ def safe_thresholds(strangers: np.ndarray, speakers: int) -> np.ndarray:
     return tail_scores(strangers, THRESHOLD_RATES / SAFETY) + SPEAKER_ERRORS * spread / speakers**0.5
 
 
-def fit_voice(rule: np.ndarray, sets: Sequence[Evidence], also: Sequence[Evidence], names: Sequence[str]) -> None:
+def fit_voice(rule: np.ndarray, sets: Sequence[Evidence], also: Sequence[Evidence], mode: str, names: Sequence[str]) -> None:
     """One threshold serves every condition, so those whose strangers score highest get more say, round by round."""
     own, also = ([each for each in group if len(each.of("stranger")) >= 3] for group in (sets, also))
     if not any(len(each.of("owner")) for each in own):
@@ -182,8 +174,10 @@ def fit_voice(rule: np.ndarray, sets: Sequence[Evidence], also: Sequence[Evidenc
             "too few trials could be scored to set a threshold; give more speakers, or more speech of each"
         )
     strangers, speakers = [each.of("stranger") for each in (*own, *also)], [len(set(each.claimed)) for each in own]
-    regression = Regression(sets, strangers, names, OWNER_PRIOR)
-    says = least = np.array([each.say for each in own] + [0.3 * each.say for each in also])
+    # An answer to a challenge is much like a phrase, so those owners count too.
+    regression = Regression([*sets, *also] if mode == "challenge" else sets, strangers, names, OWNER_PRIOR)
+    says = np.array([each.say for each in own] + [0.3 * each.say for each in also])
+    least = 0.3 * says * (np.arange(len(says)) < len(own)) / says[: len(own)].sum() + 1e-3
     for _ in range(BALANCING_ROUNDS + 1):
         weights = regression.fit(says)
         scores = [rows @ weights for rows in strangers]
@@ -194,7 +188,7 @@ def fit_voice(rule: np.ndarray, sets: Sequence[Evidence], also: Sequence[Evidenc
             ]
         )
         says = says * np.exp(np.clip((needs[:, 2] - np.average(needs[:, 2], weights=says)) / 2, -0.7, 0.7))
-        says = np.maximum(says / says.sum(), 0.02 * least / least.sum())
+        says = np.maximum(says / says.sum(), least)
     thresholds = needs.max(0)
     if supported_one_in([*own, *also]) < 1000:  # the default rate is a guess here, so it errs well on the strict side
         thresholds[2:] += max(max(each.max() for each in scores) + 2 - thresholds[2], 2)
@@ -228,8 +222,8 @@ def fit_rule(
 ) -> np.ndarray:
     """`voice` names keys of VOICE_EVIDENCE, and `words` the word matchers. The thresholds must hold on `also` too."""
     rule = np.zeros((), RULE)
-    fit_voice(rule, sets, also, [*CONDITIONS, *(name for key in voice for name in VOICE_EVIDENCE[key])])
-    running = {key.removeprefix("clear ") for key in (*voice, *words, *(["network"] if words else []))}
+    fit_voice(rule, sets, also, mode, [*CONDITIONS, *(name for key in voice for name in VOICE_EVIDENCE[key])])
+    running = {*voice, *words, *(["network"] if words else [])}
     rule["matchers"] = sum(MATCHERS.get(key, 0) for key in running)
     rule["rarest_one_in"] = max(supported_one_in([*sets, *also]), 1)
     if words:

@@ -19,7 +19,7 @@ from .calibration_table import EVIDENCE_NAMES, MATCHERS, THRESHOLD_RATES, cohort
 from .corpus import find_clips
 from .enrolment import Enrolment
 from .errors import UsageError
-from .fitting import DEFAULT_VOICE, VOICE_EVIDENCE, Evidence, accepted, fit_rule, supported_one_in, tail_scores
+from .fitting import VOICE_EVIDENCE, Evidence, accepted, fit_rule, supported_one_in, tail_scores
 from .metrics import eer, percent
 from .model import BACKENDS, MODES
 from .results import LOWEST_SCORE
@@ -125,7 +125,7 @@ def calibrate_store(verifier: Verifier, folder: Path, mode: str | None = None) -
                 for half, c in zip(halves, cohorts[::-1], strict=True)
             ]
             used, sections["ocoh"] = [Evidence.collect(TrialRun(*run, mode)) for run in runs], cohorts[0]
-        voice = ["outside", *DEFAULT_VOICE[mode], *(["dtw"] if mode != "free" else [])]
+        voice = ["outside", "network", *(["gmm"] if mode == "free" else ["vq", "dtw"])]
         after = [(half, _fitted([other], voice, old)) for half, other in zip(used, used[::-1], strict=True)]
         for backend, its_voice in {
             "default": voice,

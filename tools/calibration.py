@@ -11,7 +11,7 @@ from rich.progress import track
 
 from edge_spkr.attempt import EVIDENCE, Scoring
 from edge_spkr.calibration_table import TABLE
-from edge_spkr.fitting import DEFAULT_VOICE, Evidence, fit_rule
+from edge_spkr.fitting import Evidence, fit_rule
 from edge_spkr.model import BACKENDS, MODES, Model
 from edge_spkr.trials import TrialRun, TrialSet
 
@@ -19,6 +19,7 @@ from . import enrolment_checks
 from .conditions import EVERY_MODE, FREE_SPEECH, Condition
 
 DEFAULT_WORDS = ("dtw", "hmm")
+ALSO = {"free": ("phrase", "challenge"), "phrase": (), "challenge": ("phrase",)}
 CLEAN_NOISINESS = 0.4  # folders quieter than this are also heard in simulated conditions
 
 
@@ -32,7 +33,8 @@ def matchers_of(backend: str, mode: str) -> tuple[tuple[str, ...], tuple[str, ..
         "svm": ("svm",),
         "classic": ("vq", "gmm", "svm"),
     }
-    return alone.get(backend, DEFAULT_VOICE[mode] + words[:1]), words
+    # In free speech the classical matchers gain only where each speaker has a microphone of their own.
+    return alone.get(backend, ("network", "vq", words[0]) if words else ("network",)), words
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,8 @@ def measure(model: Model, folders: Sequence[TrialSet], noises: list[np.ndarray],
 
 
 def fit_backend(evidence: dict[str, list[Evidence]], mode: str, backend: str) -> np.ndarray:
-    # A free-speech profile must also hold against strangers who say its words.
-    others = [each for other in MODES[1:] for each in evidence[other] if mode == "free"]
+    # Free mode must also hold against strangers who say the enrolled words, and challenge mode against a phrase's.
+    others = [each for other in ALSO[mode] for each in evidence[other]]
     return fit_rule(evidence[mode] or others, mode, *matchers_of(backend, mode), also=others if evidence[mode] else [])
 
 

@@ -183,8 +183,7 @@ typedef enum {
     SPKR_E_VQ,
     SPKR_E_GMM,
     SPKR_E_SVM,
-    SPKR_E_CLEAR_VQ,   /* times the clarity: in noise these two match the room, not the voice */
-    SPKR_E_CLEAR_GMM,  /* also capped, since a shared microphone can lift it without limit */
+    SPKR_E_CLEAR_VQ,   /* times the clarity: in noise, VQ matches the room, not the voice */
     SPKR_E_DTW_FIT,    /* likeness along the best alignment */
     SPKR_E_DTW_ORDER,  /* what keeping to the words' order costs */
     SPKR_E_DTW_MARGIN, /* the prompt's lead over every other prompt */

@@ -9,7 +9,6 @@
 #define LEAST_PHRASE_SPEECH_MS 500
 #define LONGEST_USEFUL_SPEECH_MS 8000
 #define MOST_CLAIMS 100000
-#define GMM_CAP_Q12 (2 * 4096)
 
 /* Early looks come at fixed amounts of speech, and each may spend only a twentieth of the false-accept rate. */
 #define LOOK_STRICTNESS 20
@@ -101,8 +100,6 @@ static void gather_evidence(const spkr_attempt *attempt, const claim_state *clai
     evidence[SPKR_E_VQ] = (int32_t)((int64_t)claim->vq_sum_q9 * 8 / frames);
     evidence[SPKR_E_GMM] = (int32_t)((int64_t)claim->gmm_sum_q9 * 8 / frames);
     evidence[SPKR_E_CLEAR_VQ] = (int32_t)((int64_t)evidence[SPKR_E_VQ] * evidence[SPKR_E_CLARITY] >> 12);
-    evidence[SPKR_E_CLEAR_GMM] =
-        (int32_t)((int64_t)spkr_min(evidence[SPKR_E_GMM], GMM_CAP_Q12) * evidence[SPKR_E_CLARITY] >> 12);
     if (claim->matchers & SPKR_USE_SVM)
         evidence[SPKR_E_SVM] = spkr_svm_score_q12(model, profile->svm, attempt->supervector);
 }
