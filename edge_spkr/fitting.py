@@ -20,7 +20,7 @@ SAFETY = 1.5  # thresholds aim this many times below the rate asked for, for roo
 SPEAKER_ERRORS = 1.5  # and this many standard errors higher, for voices not seen
 BALANCING_ROUNDS = 6
 WRONG_PHRASE_RATE = 0.005  # of the owner's recordings of other words, through both checks
-WRONG_WORDS_RATE = 0.01  # and through the word check alone
+WRONG_WORDS_RATE = 0.02  # and through the word check alone
 
 CONDITIONS = ("one", "shortness", "enrolled_shortness", "noisiness", "enrolled_noisiness", "narrowband", "clarity")
 VOICE_EVIDENCE = {

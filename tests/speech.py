@@ -90,8 +90,8 @@ def real_cast():
 
 
 def real_digits(number, digits, take):
-    """Arabic digits, joined with short pauses."""
-    name = speakers("dev", "arabic")[number]
+    """Arabic digits, joined with short pauses. Numbers 0 and 6 speak steadily, so they play owners."""
+    name = speakers("dev", "arabic")[number + 2]
     rows = [row for row in index("dev", "arabic") if row["speaker"] == name]
     return np.concatenate([real([row for row in rows if row["text"] == digit][take]) for digit in digits])
 

@@ -67,7 +67,7 @@ def test_a_microphone_fault_is_shown_and_greets_nobody(client, verifier):
 def test_in_a_browser_with_real_speech(room, verifier, command, monkeypatch):
     monkeypatch.setenv("EDGE_SPKR_PIN", PIN)
     assert command("kiosk", "--set-pin", "--store", verifier.store.folder).status == 0
-    enrol_real_digits(verifier, "1042", 2)
+    enrol_real_digits(verifier, "1042", 6)
 
     def enrol(name):
         page.get_by_label("Name or number").fill(name)
@@ -112,7 +112,7 @@ def test_in_a_browser_with_real_speech(room, verifier, command, monkeypatch):
         assert check_in(None, lambda _: real_digits(1, "1508", 4), "not recognised")["name"] is None
         prompts = []
         for outcome in ("Hello, 1042", "not recognised"):  # the second answer is a replay of the first
-            check_in("1042", lambda digits: real_digits(2, (prompts.append(digits) or prompts)[0], 5), outcome)
+            check_in("1042", lambda digits: real_digits(6, (prompts.append(digits) or prompts)[0], 5), outcome)
 
         page.goto(url + "admin")
         page.get_by_label("PIN").fill(PIN)

@@ -19,7 +19,6 @@ from . import enrolment_checks
 from .conditions import EVERY_MODE, FREE_SPEECH, Condition
 
 DEFAULT_WORDS = ("dtw", "hmm")
-ALSO = {"free": ("phrase", "challenge"), "phrase": (), "challenge": ("phrase",)}
 CLEAN_NOISINESS = 0.4  # folders quieter than this are also heard in simulated conditions
 
 
@@ -63,9 +62,10 @@ def measure(model: Model, folders: Sequence[TrialSet], noises: list[np.ndarray],
 
 
 def fit_backend(evidence: dict[str, list[Evidence]], mode: str, backend: str) -> np.ndarray:
-    # Free mode must also hold against strangers who say the enrolled words, and challenge mode against a phrase's.
-    others = [each for other in ALSO[mode] for each in evidence[other]]
-    return fit_rule(evidence[mode] or others, mode, *matchers_of(backend, mode), also=others if evidence[mode] else [])
+    # Every mode must hold against strangers who say a short enrolled phrase, as they score highest.
+    others = [] if mode == "phrase" else evidence["phrase"]
+    own = evidence[mode] or others or evidence["challenge"]
+    return fit_rule(own, mode, *matchers_of(backend, mode), also=[] if own is others else others)
 
 
 def fit_table(measured: Measurements) -> np.ndarray:
