@@ -37,7 +37,8 @@ class Enrolment:
         self.name, self.mode = name, "free" if extend else mode
         self.progress = Progress(0, 0.0, "too_few_takes", (0,) * 10, 0.0)
         self.word_fit = 0.0  # after finishing: how well the least typical take's words fit the others'
-        self._labels: list[str] = []
+        self._offered = 0
+        self._kept: list[tuple[int, str]] = []  # each good take's number and label
         options = ffi.new("spkr_enrolment_options *", {"mode": choice("mode", mode, MODES)})
         options.extend = extend.handle if extend else ffi.NULL
         size = lib.spkr_enrolment_size(scoring.model.handle, options)
@@ -61,22 +62,24 @@ class Enrolment:
         check(lib.spkr_enrolment_end_take(self._handle, progress))
         self.progress = Progress.from_core(progress)
         if self.progress.kept:
-            self._labels.append(describe(take, len(self._labels)))
+            self._kept.append((self._offered, describe(take, self._offered)))
+        self._offered += 1
         return self.progress
 
     def require(
         self, take: Source, text: str | None = None, *, sample_rate: int | None = None, channel: int | None = None
     ) -> Progress:
-        """As `add`, but a bad take refuses the whole enrolment."""
-        progress, index = self.add(take, text, sample_rate=sample_rate, channel=channel), len(self._labels)
-        if not progress.kept:
+        """As `add`, but a bad take refuses the whole enrolment. The core excuses a few faint single digits."""
+        progress, index = self.add(take, text, sample_rate=sample_rate, channel=channel), self._offered - 1
+        is_faint_digit = progress.reason in ("no_speech", "too_short") and text and len(plain_digits(text)) == 1
+        if not (progress.kept or is_faint_digit):
             raise EnrolmentRefused(f"{describe(take, index)}: {progress.advice}", progress.reason, index)
         return progress
 
     def latest_embedding(self) -> np.ndarray:
         """Of the last take that was kept."""
         length = ffi.new("size_t *")
-        embedding = lib.spkr_enrolment_embedding_q14(self._handle, len(self._labels) - 1, length)
+        embedding = lib.spkr_enrolment_embedding_q14(self._handle, len(self._kept) - 1, length)
         return np.array(ffi.unpack(embedding, length[0])) / 2**14
 
     def finish(self) -> Profile:
@@ -95,7 +98,8 @@ class Enrolment:
     def _refusal(self, core: Any) -> EnrolmentRefused:
         progress = Progress.from_core(core)
         if core.take >= 0:
-            return EnrolmentRefused(f"{self._labels[core.take]}: {progress.advice}", progress.reason, core.take)
+            number, label = self._kept[core.take]
+            return EnrolmentRefused(f"{label}: {progress.advice}", progress.reason, number)
         message = _TOO_SHORT[self.mode] if progress.reason == "too_short" else progress.advice
         if self.mode == "challenge":
             lacking = [str(digit) for digit, takes in enumerate(progress.digit_takes) if takes < lib.SPKR_TAKES_WANTED]

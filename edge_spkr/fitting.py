@@ -166,7 +166,9 @@ def safe_thresholds(strangers: np.ndarray, speakers: int) -> np.ndarray:
     return tail_scores(strangers, THRESHOLD_RATES / SAFETY) + SPEAKER_ERRORS * spread / speakers**0.5
 
 
-def fit_voice(rule: np.ndarray, sets: Sequence[Evidence], also: Sequence[Evidence], mode: str, names: Sequence[str]) -> None:
+def fit_voice(
+    rule: np.ndarray, sets: Sequence[Evidence], also: Sequence[Evidence], mode: str, names: Sequence[str]
+) -> None:
     """One threshold serves every condition, so those whose strangers score highest get more say, round by round."""
     own, also = ([each for each in group if len(each.of("stranger")) >= 3] for group in (sets, also))
     if not any(len(each.of("owner")) for each in own):

@@ -20,7 +20,7 @@ ADVICE = {
     "too_noisy": "It is too noisy. Move closer, or wait for quiet.",
     "clipped": "It was too loud, and the audio clipped. Step back, or lower the gain.",
     "audio_lost": "Some audio was lost. Try again.",
-    "other_bandwidth": "Only one of this audio and the enrolment is telephone-band (8 kHz). Record both the same way.",
+    "other_bandwidth": "This audio or the enrolment lacks treble, as at 8 or 11 kHz. Record both the same way.",
     "uncalibrated": "There is no threshold for this yet. Run: edge-spkr calibrate FOLDER",
     "too_long": "That is too long. A take may hold 8 s of words, and an enrolment 64 takes.",
     "too_few_takes": "More takes are needed: three of a phrase, or three of each digit.",

@@ -63,12 +63,21 @@ def float_scores(run: TrialRun, world: Background, embedder: Embedder) -> np.nda
         examples = np.vstack([world.svm_gmm.supervector(frames), world.svm_cohort])
         svm = LinearSVC(loss="hinge", C=SVM_C, max_iter=10**5).fit(examples, np.arange(len(examples)) == 0)
         envelopes = np.concatenate([speech_envelopes(MODEL, take) for take in takes])
-        return lbg(envelopes, CODEWORDS, 0), ubm.offsets(frames), svm.coef_[0], svm.intercept_[0], embed(embedder, takes)
+        return (
+            lbg(envelopes, CODEWORDS, 0),
+            ubm.offsets(frames),
+            svm.coef_[0],
+            svm.intercept_[0],
+            embed(embedder, takes),
+        )
 
     scores = {}
     for audio, indices, claims in run.claims_by_file():
         frames, embedding = speech_cepstra(MODEL, audio.samples), embed(embedder, [audio.samples])
-        frames, envelopes = (each if len(each) else np.zeros((1, each.shape[1])) for each in (frames, speech_envelopes(MODEL, audio.samples)))
+        frames, envelopes = (
+            each if len(each) else np.zeros((1, each.shape[1]))
+            for each in (frames, speech_envelopes(MODEL, audio.samples))
+        )
         densities, supervector = ubm.log_densities(frames), world.svm_gmm.supervector(frames)
         top = np.argsort(densities)[:, -TOP_MIXTURES:]
         densities, residuals = (

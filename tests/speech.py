@@ -45,6 +45,10 @@ def synthetic_cast():
     return Cast(takes, synthetic("owner-attempt"), synthetic("stranger-attempt"))
 
 
+def visitor_takes():
+    return [synthetic("visitor-take"), synthetic("visitor-attempt")]
+
+
 def synthetic_digits(digits):
     return np.concatenate([synthetic(f"owner-digit-{digit}") for digit in digits])
 

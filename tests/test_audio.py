@@ -46,17 +46,18 @@ def test_formats(enrolled, cast, tmp_path, name, options, within):
     )
 
 
-@pytest.mark.parametrize("rate", [11025, 22050, 32000, 44100, 48000, 96000])
+@pytest.mark.parametrize("rate", [22050, 32000, 44100, 48000, 96000])
 def test_sample_rates(enrolled, cast, tmp_path, rate):
     def saved(samples):
         return write_wav(tmp_path / "a.wav", signal.resample_poly(samples * 0.8, rate, RATE), rate)
 
-    assert_as_clean(enrolled, cast, saved, 5 if rate < RATE else 1.5)
+    assert_as_clean(enrolled, cast, saved)
 
 
-def test_telephone_audio_works_or_says_why(enrolled, cast):
+@pytest.mark.parametrize("rate", [8000, 11025])
+def test_audio_without_treble_works_or_says_why(enrolled, cast, rate):
     owner, stranger = (
-        enrolled.verify("owner", signal.resample_poly(samples, 1, 2), sample_rate=8000)
+        enrolled.verify("owner", signal.resample_poly(samples, rate, RATE), sample_rate=rate)
         for samples in (cast.owner, cast.stranger)
     )
     assert owner or (owner.verdict, owner.reason) == ("retry", "other_bandwidth")

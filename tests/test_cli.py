@@ -69,7 +69,8 @@ def test_verifying_imports_nothing_heavy(command, tmp_path):
 
 
 ENROLMENTS = [["profile", "file"], *(["=owner", f"audio/owner-take-{n}.wav"] for n in (1, 2, 3))]
-ENROLMENTS += [["<b>v</b>", "audio/visitor-take.wav"], ["refused", "audio/quiet.wav"]]
+ENROLMENTS += [["<b>v</b>", f"audio/visitor-{clip}.wav"] for clip in ("take", "attempt")]
+ENROLMENTS += [["refused", "audio/quiet.wav"]]
 TRIALS = [
     ["profile", "file", "prompt", "kind"],
     ["=owner", "audio/owner-attempt.wav", "", "owner"],

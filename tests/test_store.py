@@ -10,7 +10,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from speech import MODEL, RATE, enrol_synthetic, synthetic
+from speech import MODEL, RATE, enrol_synthetic, synthetic, visitor_takes
 
 import edge_spkr
 from edge_spkr import ModelError, StoreError, UsageError, audit
@@ -107,7 +107,7 @@ def test_a_running_verifier_sees_other_programs_changes(owned):
     assert owned.identify(synthetic("owner-attempt"), sample_rate=RATE)
     with edge_spkr.Verifier(owned.store.folder) as other:
         other.remove("owner")
-        other.enroll("visitor", synthetic("visitor-take"), sample_rate=RATE)
+        other.enroll("visitor", visitor_takes(), sample_rate=RATE)
     assert not owned.identify(synthetic("owner-attempt"), sample_rate=RATE)
     assert owned.identify(synthetic("visitor-attempt"), sample_rate=RATE).name == "visitor"
     owned.store.path.unlink()

@@ -1,5 +1,7 @@
 """Phrase and challenge modes."""
 
+import contextlib
+
 import numpy as np
 import pytest
 import speech
@@ -73,7 +75,7 @@ def test_only_the_very_prompt_passes(real_person, backend):
 
     assert attempt("40917")
     assert not attempt("40917", speaker=1)
-    for said in ("50917", "40217", "40913", "04917", "40971", "4091", "0917", "4009117", "86532"):
+    for said in ("50917", "40217", "40913", "04917", "40971", "4091", "0917", "4209517", "86532"):
         assert not attempt(said), said
 
 
@@ -135,6 +137,15 @@ def test_natural_digit_strings_fit_their_own_prompt_best():
 def test_a_challenge_enrolment_names_the_digits_that_it_lacks(verifier):
     with pytest.raises(EnrolmentRefused, match="lacking: 1 2 3 4 5 6 7 8 9"):
         verifier.enroll("owner", [synthetic_digits("0")] * 3, mode="challenge", texts=["0"] * 3, sample_rate=RATE)
+
+
+@pytest.mark.parametrize(("faint", "enrols"), [([6], True), ([6, 16], False), ([1, 2, 3, 4], False)])
+def test_a_faint_digit_or_two_does_not_waste_an_enrolment(verifier, faint, enrols):
+    texts = list("0123456789" * 3)
+    takes = [hiss(0.5) if n in faint else synthetic_digits(digit) for n, digit in enumerate(texts)]
+    with contextlib.nullcontext() if enrols else pytest.raises(EnrolmentRefused, match="Still lacking"):
+        verifier.enroll("owner", takes, mode="challenge", texts=texts, sample_rate=RATE)
+    assert len(verifier.people()) == enrols
 
 
 def test_a_profile_knows_its_mode(people):

@@ -37,7 +37,9 @@ def measure(trials: TrialSet, scoring: Scoring) -> list[Honest]:
             for take in takes:
                 text = take.text if trials.mode == "challenge" else None
                 audio = trials.audio(take.file, scoring.model)
-                totals.append(enrolment.require(audio.samples, text, sample_rate=audio.sample_rate).speech_seconds)
+                if not enrolment.require(audio.samples, text, sample_rate=audio.sample_rate).kept:
+                    continue
+                totals.append(enrolment.progress.speech_seconds)
                 embeddings.append(enrolment.latest_embedding())
                 least_snr_db = min(least_snr_db, enrolment.progress.snr_db)
             enrolment.finish()

@@ -75,7 +75,7 @@ typedef enum {
     SPKR_TOO_NOISY,
     SPKR_CLIPPED,
     SPKR_AUDIO_LOST,
-    SPKR_OTHER_BANDWIDTH, /* no match, but only one of attempt and enrolment is telephone-band */
+    SPKR_OTHER_BANDWIDTH, /* no match, but only one of attempt and enrolment has treble */
     SPKR_UNCALIBRATED,
     SPKR_TOO_LONG, /* the rest are for enrolment alone */
     SPKR_TOO_FEW_TAKES,
@@ -259,7 +259,8 @@ spkr_status spkr_enrolment_init(void *memory, size_t size, const spkr_model *mod
 spkr_status spkr_enrolment_begin_take(spkr_enrolment *enrolment, int32_t rate, const char *digits);
 void spkr_enrolment_push(spkr_enrolment *enrolment, const int32_t *samples, size_t count);
 
-/* A take that is refused leaves no trace, and nor does one that is begun but never ended. */
+/* A take that is refused adds nothing, and nor does one that is begun but never ended. Up to three digits may
+ * have one of their three takes refused as too faint. */
 spkr_status spkr_enrolment_end_take(spkr_enrolment *enrolment, spkr_progress *progress);
 
 /* The unit-length embedding of a good take, or NULL. */

@@ -8,6 +8,7 @@
 #define LEAST_FREE_SPEECH_MS 800
 #define LEAST_PHRASE_SPEECH_MS 500
 #define LONGEST_USEFUL_SPEECH_MS 8000
+#define LEAST_WIDE_RATE 14000
 #define MOST_CLAIMS 100000
 
 /* Early looks come at fixed amounts of speech, and each may spend only a twentieth of the false-accept rate. */
@@ -129,9 +130,8 @@ static void judge(const spkr_attempt *attempt, const claim_state *claim, spkr_re
         spkr_meter_objection(&attempt->listener->meter, has_words ? LEAST_PHRASE_SPEECH_MS : LEAST_FREE_SPEECH_MS);
     if (objection == SPKR_MATCH && result->threshold_q12 >= -SPKR_LOWEST_SCORE_Q12) objection = SPKR_UNCALIBRATED;
     if (attempt->audio_lost) objection = SPKR_AUDIO_LOST;
-    int32_t narrower_q12 =
-        spkr_narrowness_q12(&result->quality) - spkr_narrowness_q12(&claim->profile->header->quality);
-    spkr_decide(result, objection, spkr_abs(narrower_q12) > 3072);
+    int32_t heard_q12 = attempt->listener->meter.rate < LEAST_WIDE_RATE ? 4096 : spkr_narrowness_q12(&result->quality);
+    spkr_decide(result, objection, spkr_abs(heard_q12 - spkr_narrowness_q12(&claim->profile->header->quality)) > 3072);
 }
 
 static void look(spkr_attempt *attempt) {

@@ -11,6 +11,7 @@
 #define LEAST_FREE_MS 3000
 #define FULL_FREE_MS 10000
 #define MOST_WEIGHED_MS 20000 /* an extended profile's past counts as no more than this */
+#define MOST_UNHEARD_DIGITS 3
 #define MOST_SECTIONS 10
 #define RATE_NEEDING_MOST_MEMORY 95999
 
@@ -23,6 +24,7 @@ struct spkr_enrolment {
     const spkr_profile *extend;
     spkr_mode mode;
     int matchers, takes, finished, has_outside;
+    int unheard[10]; /* takes of single digits that held too little voice */
     char digits[SPKR_MOST_TAKE_DIGITS + 1];
 
     uint8_t *listener_memory;
@@ -220,6 +222,8 @@ spkr_status spkr_enrolment_end_take(spkr_enrolment *enrolment, spkr_progress *pr
     if (reason == SPKR_MATCH && enrolment->words)
         reason = spkr_word_takes_end(enrolment->words, enrolment->takes, enrolment->digits);
     if (reason == SPKR_MATCH) keep_take(enrolment, listener);
+    if ((reason == SPKR_NO_SPEECH || reason == SPKR_TOO_SHORT) && spkr_count_digits(enrolment->digits) == 1)
+        enrolment->unheard[enrolment->digits[0] - '0'] = 1;
     report(enrolment, reason, -1, progress);
     return SPKR_OK;
 }
@@ -266,9 +270,20 @@ static int64_t least_word_fit_q12(const spkr_enrolment *enrolment) {
            ((int64_t)calibration->same_words_slope_q12[digits] * noisiness_q12 >> 12);
 }
 
+/* A clipped "six" has hardly a vowel, and one such take in thirty should not waste the rest. */
+static int lacks_words(const spkr_enrolment *enrolment, const spkr_progress *progress) {
+    if (enrolment->mode != SPKR_CHALLENGE) return enrolment->mode == SPKR_PHRASE && progress->percent < 100;
+    int excused = 0;
+    for (int digit = 0; digit < 10; digit++) {
+        if (progress->digit_takes[digit] + enrolment->unheard[digit] < SPKR_TAKES_WANTED) return 1;
+        excused += progress->digit_takes[digit] < SPKR_TAKES_WANTED;
+    }
+    return excused > MOST_UNHEARD_DIGITS;
+}
+
 static spkr_reason check_takes(spkr_enrolment *enrolment, spkr_progress *progress) {
     const spkr_calibration *calibration = enrolment->model->calibration;
-    if (!enrolment->takes || (enrolment->words && progress->percent < 100)) return SPKR_TOO_FEW_TAKES;
+    if (!enrolment->takes || lacks_words(enrolment, progress)) return SPKR_TOO_FEW_TAKES;
     if (enrolment->mode == SPKR_FREE && !enrolment->extend && progress->speech_ms < LEAST_FREE_MS)
         return SPKR_TOO_SHORT;
     if (enrolment->mode == SPKR_PHRASE && progress->speech_ms < LEAST_MEAN_PHRASE_MS * enrolment->takes)

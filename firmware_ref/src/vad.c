@@ -11,7 +11,8 @@
 #define ACTIVE_ABOVE_FLOOR SPKR_DB(5)
 #define ACTIVE_BELOW_PEAK SPKR_DB(45)
 #define VOWEL_RUN 3
-#define KNOCK_DECAY SPKR_DB(2) /* a frame */
+#define KNOCK_STEP SPKR_DB(2) /* in a frame */
+#define KNOCK_FALLS 5
 
 /* The voicing test works at 4 kHz. */
 #define SPAN 96
@@ -136,10 +137,12 @@ void spkr_vad_classify(spkr_vad *vad, const spkr_model *model, const int32_t *sa
         vad->periodic = repeats(model->kernels, samples);
         vad->periodic_age = 0;
     }
-    /* A knock rings like a vowel, but dies away from its first moment. */
-    int holds = prominence > vad->prominence_q9 - KNOCK_DECAY;
+    /* A knock rings like a vowel, but only dies away. */
+    int32_t rise_q9 = prominence - vad->prominence_q9;
+    vad->falls = rise_q9 > KNOCK_STEP ? 0 : spkr_min(vad->falls + (rise_q9 < -KNOCK_STEP), KNOCK_FALLS);
     vad->prominence_q9 = prominence;
-    vad->vowel_run = vowel && vad->periodic ? spkr_min(vad->vowel_run + holds, VOWEL_RUN) : 0;
+    int may_start = vad->vowel_run || vad->falls < KNOCK_FALLS;
+    vad->vowel_run = vowel && vad->periodic && may_start ? spkr_min(vad->vowel_run + 1, VOWEL_RUN) : 0;
     frame->voiced = vad->vowel_run == VOWEL_RUN;
 
     memcpy(vad->past_q9[vad->oldest], groups_q9, sizeof groups_q9);

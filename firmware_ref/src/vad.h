@@ -13,7 +13,7 @@ typedef struct {
     int16_t smoothed_q9[SPKR_GROUPS], minima_q9[SPKR_VAD_BLOCKS][SPKR_GROUPS], floor_q9[SPKR_GROUPS];
     int16_t past_q9[SPKR_VAD_FLUX_LAG][SPKR_GROUPS];
     int block, block_frames, oldest, frames_heard;
-    int periodic, periodic_age, vowel_run;
+    int periodic, periodic_age, vowel_run, falls;
     int32_t prominence_q9; /* of the frame before: the most that a group stood above its floor */
 } spkr_vad;
 
