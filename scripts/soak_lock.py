@@ -10,6 +10,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -93,8 +94,7 @@ def cpu_seconds(pid: int) -> float:
 
 
 def idle(verifier: Verifier) -> None:
-    with pytest.MonkeyPatch.context() as patch:
-        room = SoundServer(patch)
+    with pytest.MonkeyPatch.context() as patch, closing(SoundServer(patch)) as room:
         with dry_run(verifier, "") as lock:
             lock.expect("waiting for speech")
             time.sleep(3)
@@ -102,7 +102,6 @@ def idle(verifier: Verifier) -> None:
             time.sleep(30)
             share = (cpu_seconds(lock.process.pid) - before) / 30
             print(f"idle listening, with the capture process: {share:.2%} of a core")
-        room.close()
 
 
 def watch_for_last_sound(level: float) -> Callable[[], float]:
@@ -134,8 +133,7 @@ def watch_for_last_sound(level: float) -> Callable[[], float]:
 def relay(verifier: Verifier) -> None:
     """From the last sound within 30 dB of the peak entering the virtual microphone, to the unlock."""
     speech.enrol_synthetic(verifier, "by phrase", "phrase")
-    with pytest.MonkeyPatch.context() as patch:
-        room = SoundServer(patch)
+    with pytest.MonkeyPatch.context() as patch, closing(SoundServer(patch)) as room:
         for mode in ("phrase", "challenge"):
             with dry_run(verifier, f'mode = "{mode}"\nbutton.pin = 27') as lock:
                 lock.expect("waiting for the button")
@@ -151,7 +149,6 @@ def relay(verifier: Verifier) -> None:
                     waits.append(1000 * (time.monotonic() - last_sound()))
                 lock.lines.clear()
             print(f"{mode} mode, last word to relay: median {np.median(waits):.0f} ms, longest {max(waits):.0f} ms")
-        room.close()
 
 
 PARTS: list[Callable[[Verifier], None]] = [day, kills, idle, relay]

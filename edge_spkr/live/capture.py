@@ -16,6 +16,7 @@ from typing import Any
 
 HEADER = struct.Struct("<dII")  # when the block arrived, blocks lost so far, and its bytes
 BLOCK_SECONDS = 0.04
+BUFFER_SECONDS = 0.2  # room for several blocks, so that the driver wakes us once for each
 
 
 def say(**message: object) -> None:
@@ -58,7 +59,7 @@ def capture(sounddevice: Any, device: str | int | None, channel: int | None) -> 
     sender = Sender()
     options = {"blocksize": int(rate * BLOCK_SECONDS), "callback": sender, "finished_callback": lambda: os._exit(1)}
     stream = sounddevice.RawInputStream(
-        rate, device=device, channels=channels, dtype="int32", latency="high", **options
+        rate, device=device, channels=channels, dtype="int32", latency=BUFFER_SECONDS, **options
     )
     stream.start()
     say(name=info["name"], sample_rate=rate, channels=channels)

@@ -20,6 +20,8 @@ OPEN_SECONDS = 8.0
 SILENT_SECONDS = 2.0  # with no blocks for this long, the device has frozen
 DEAD_SECONDS = 5.0  # of a constant value; noise gates give shorter runs
 STALE_SECONDS = 1.0
+DOZE_SECONDS = 0.25
+PIPE_BYTES = 1 << 19
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,8 @@ class Block:
 
 
 class BlockSource(Protocol):
-    def read(self) -> Block:
-        """Raises MicrophoneError, and may be called again afterwards."""
+    def read(self, hurry: bool = True) -> Block:
+        """Raises MicrophoneError, and may be called again afterwards. With no hurry, blocks may come in bunches."""
 
     def discard(self) -> None:
         """Forgets all that was heard up to now."""
@@ -42,7 +44,12 @@ class _CaptureProcess:
     def __init__(self, **request: object) -> None:
         command = [sys.executable, "-P", capture.__file__, json.dumps(request)]
         self._process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+            pipesize=PIPE_BYTES,
         )
         assert self._process.stdout
         self._pipe, self._received = self._process.stdout.fileno(), b""
@@ -63,6 +70,11 @@ class _CaptureProcess:
         if not (data := os.read(self._pipe, 1 << 16)):
             raise MicrophoneError("the microphone went away")
         self._received += data
+
+    def doze(self) -> None:
+        """Waking costs more than a block's analysis."""
+        if not self._received and not select.select([self._pipe], [], [], 0)[0]:
+            time.sleep(DOZE_SECONDS)
 
     def take(self, size: int) -> bytes:
         while len(self._received) < size:
@@ -109,7 +121,9 @@ class Microphone:
     def discard(self) -> None:
         self._discard_before = time.monotonic() + capture.BLOCK_SECONDS
 
-    def read(self) -> Block:
+    def read(self, hurry: bool = True) -> Block:
+        if self._process and not hurry:
+            self._process.doze()
         try:
             return self._read()
         except MicrophoneError:

@@ -34,14 +34,16 @@ class _Heard:
 
 
 class Ears:
-    """Runs only the front end until someone speaks. `watch` sees every block, for a level meter or a watchdog."""
+    """Runs only the front end until someone speaks. `watch` sees every block, for a level meter or a watchdog.
+
+    A wait that can be `interrupted` is one that goes on for hours, so it saves power by not hurrying."""
 
     def __init__(self, source: BlockSource, model: Model, watch: Callable[[Block], None] | None = None) -> None:
         self._source, self._model, self._watch = source, model, watch
         self._frontends: list[Frontend] = []
 
-    def hear(self) -> _Heard:
-        block = self._source.read()
+    def hear(self, hurry: bool = True) -> _Heard:
+        block = self._source.read(hurry)
         channels = block.samples.shape[1]
         if len(self._frontends) != channels or self._frontends[0].sample_rate != block.sample_rate:
             self._frontends = [Frontend(self._model, block.sample_rate) for _ in range(channels)]
@@ -58,7 +60,7 @@ class Ears:
     ) -> Utterance | None:
         recent: deque[_Heard] = deque()
         while seconds > 0 and not (interrupted and interrupted()):
-            heard = self.hear()
+            heard = self.hear(hurry=interrupted is None)
             seconds -= heard.seconds
             if recent and (heard.block.after_loss or _format(recent[0].block) != _format(heard.block)):
                 recent.clear()
@@ -72,7 +74,7 @@ class Ears:
     def idle(self, seconds: float, interrupted: Callable[[], bool] | None = None) -> None:
         """Lets audio pass, so that faults are still noticed and the noise floor is known."""
         while seconds > 0 and not (interrupted and interrupted()):
-            seconds -= self.hear().seconds
+            seconds -= self.hear(hurry=interrupted is None).seconds
 
 
 def _format(block: Block) -> tuple[int, int]:

@@ -51,7 +51,7 @@ class Doorway:
     def wait(self, seconds: float) -> None:
         self.now += seconds
 
-    def read(self) -> Block:
+    def read(self, hurry: bool = True) -> Block:
         self.now += BLOCK_SECONDS
         sound = self._coming.popleft() if self._coming else 0.0
         if isinstance(sound, Exception):
