@@ -28,7 +28,7 @@ SCRIPT = {
         **{f"take-{n}": text for n, text in enumerate(TAKES, 1)},
         **{f"phrase-{n}": PHRASE for n in range(1, 5)},
         **{
-            f"digits-{n}": ", ".join(DIGITS[int(d)] for d in said) + "."
+            f"digits-{n}": " | ".join(f"{DIGITS[int(digit)].title()}." for digit in said)
             for n, said in enumerate(["0123456789", "9753186420", "3806295174"], 1)
         },
         **{f"digit-{n}": f"{word.title()}." for n, word in enumerate(DIGITS)},
@@ -43,8 +43,11 @@ def main() -> None:
     for role, file in VOICES.items():
         voice = PiperVoice.load(*(hf_hub_download("rhasspy/piper-voices", file + ending) for ending in ("", ".json")))
         for name, text in SCRIPT[role].items():
-            samples = np.concatenate([chunk.audio_float_array for chunk in voice.synthesize(text)])
-            samples = resample_poly(samples, 16000, voice.config.sample_rate) / 2
+            chunks = [chunk for part in text.split("|") for chunk in voice.synthesize(part)]  # each said by itself
+            samples = (
+                resample_poly(np.concatenate([c.audio_float_array for c in chunks]), 16000, voice.config.sample_rate)
+                / 2
+            )
             soundfile.write(OUT / f"{role}-{name}.opus", samples, 16000, format="OGG", subtype="OPUS")
 
 

@@ -94,14 +94,13 @@ def cpu_seconds(pid: int) -> float:
 
 
 def idle(verifier: Verifier) -> None:
-    with pytest.MonkeyPatch.context() as patch, closing(SoundServer(patch)) as room:
-        with dry_run(verifier, "") as lock:
-            lock.expect("waiting for speech")
-            time.sleep(3)
-            before = cpu_seconds(lock.process.pid)
-            time.sleep(30)
-            share = (cpu_seconds(lock.process.pid) - before) / 30
-            print(f"idle listening, with the capture process: {share:.2%} of a core")
+    with pytest.MonkeyPatch.context() as patch, closing(SoundServer(patch)) as room, dry_run(verifier, "") as lock:
+        lock.expect("waiting for speech")
+        time.sleep(3)
+        before = cpu_seconds(lock.process.pid)
+        time.sleep(30)
+        share = (cpu_seconds(lock.process.pid) - before) / 30
+        print(f"idle listening, with the capture process: {share:.2%} of a core")
 
 
 def watch_for_last_sound(level: float) -> Callable[[], float]:
