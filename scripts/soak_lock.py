@@ -94,7 +94,7 @@ def cpu_seconds(pid: int) -> float:
 
 
 def idle(verifier: Verifier) -> None:
-    with pytest.MonkeyPatch.context() as patch, closing(SoundServer(patch)) as room, dry_run(verifier, "") as lock:
+    with pytest.MonkeyPatch.context() as patch, closing(SoundServer(patch)), dry_run(verifier, "") as lock:
         lock.expect("waiting for speech")
         time.sleep(3)
         before = cpu_seconds(lock.process.pid)
