@@ -224,7 +224,9 @@ def fit_rule(
 ) -> np.ndarray:
     """`voice` names keys of VOICE_EVIDENCE, and `words` the word matchers. The thresholds must hold on `also` too."""
     rule = np.zeros((), RULE)
-    fit_voice(rule, sets, also, mode, [*CONDITIONS, *(name for key in voice for name in VOICE_EVIDENCE[key])])
+    # Alone on free speech, a classical matcher mostly hears the channel, and a fit to the conditions would follow that.
+    conditions = CONDITIONS if words or {"network", "outside"} & set(voice) else ("one", "narrowband")
+    fit_voice(rule, sets, also, mode, [*conditions, *(name for key in voice for name in VOICE_EVIDENCE[key])])
     running = {*voice, *words, *(["network"] if words else [])}
     rule["matchers"] = sum(MATCHERS.get(key, 0) for key in running)
     rule["rarest_one_in"] = max(supported_one_in([*sets, *also]), 1)

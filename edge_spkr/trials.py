@@ -72,13 +72,23 @@ class TrialSet:
                 key = leader[key]
             return key
 
-        for trial in self.trials:
-            if trial.kind != "stranger":
-                first, second = sorted(
-                    (find(trial.profile), find(trial.file)), key=lambda key: (key not in self.takes, key)
-                )
-                leader[second] = first
+        own = [(trial.profile, trial.file) for trial in self.trials if trial.kind != "stranger"]
+        for pair in (*own, *self._profiles_of_one_speaker(own)):
+            first, second = sorted(map(find, pair), key=lambda key: (key not in self.takes, key))
+            leader[second] = first
         return {key: find(key) for key in leader}
+
+    def _profiles_of_one_speaker(self, own: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        """Two sessions of one person may share no owner's file. But where everyone also plays a stranger to the
+        others, only one person's profiles have the very same strangers."""
+        strangers, alike = defaultdict(set), defaultdict(list)
+        for trial in self.trials:
+            if trial.kind == "stranger":
+                strangers[trial.profile].add(trial.file)
+        everyones = set().union(*strangers.values())
+        for profile in sorted({profile for profile, file in own if file in everyones} & strangers.keys()):
+            alike[frozenset(strangers[profile])].append(profile)
+        return [(group[0], other) for group in alike.values() for other in group[1:]]
 
 
 def is_trial_folder(folder: Path) -> bool:

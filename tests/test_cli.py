@@ -8,6 +8,7 @@ from speech import hiss, synthetic, synthetic_digits, write_wav
 
 from edge_spkr.demo import CLIPS, DIGIT_TAKES, OWNER_ATTEMPT, OWNER_TAKES, STRANGER_ATTEMPT
 from edge_spkr.metrics import ErrorCurve
+from edge_spkr.trials import Trial, TrialSet
 
 
 def test_the_demo(command):
@@ -125,6 +126,14 @@ def test_a_bad_list_names_its_line(command, trial_folder):
     (trial_folder / "trials.tsv").write_text("profile\tfile\tkind\n=owner\taudio/quiet.wav\tfriend\n")
     ran = command("evaluate", trial_folder)
     assert ran.status == 2 and "line 2" in ran.err and "friend" in ran.err
+
+
+def test_two_sessions_of_one_person_count_as_one_speaker(tmp_path):
+    sessions = ["a1", "a2", "b1", "b2"]
+    kinds = {True: "owner", False: "stranger"}
+    trials = [Trial(p, f"{s}.wav", "", kinds[p[0] == s[0]]) for p in sessions for s in sessions if p != s]
+    speakers = TrialSet("x", tmp_path, {name: [] for name in sessions}, trials).speakers()
+    assert all(speaker == f"{key[0]}1" for key, speaker in speakers.items())
 
 
 def test_error_rates_of_known_scores():
