@@ -21,7 +21,7 @@ FRAME = np.dtype(
         ("silent", "?"),
     ]
 )
-PCM, _push = ffi.typeof("int32_t[]"), lib.spkr_frontend_push
+PCM, _from_buffer, _push = ffi.typeof("int32_t[]"), ffi.from_buffer, lib.spkr_frontend_push
 
 
 class Frontend:
@@ -33,18 +33,19 @@ class Frontend:
 
     def _renew(self, room: int) -> None:
         """Frames are handed out from a larger array, since making one costs more than a block's analysis."""
-        self._frames, self._used = np.empty(room, FRAME), 0
+        self._frames, self._room, self._used = np.empty(room, FRAME), room, 0
         self._pointer = ffi.from_buffer("spkr_frame[]", self._frames.view(np.uint8))
 
     def push(self, samples: np.ndarray) -> np.ndarray:
         """From contiguous int32 samples to the frames that they complete."""
-        pcm = ffi.from_buffer(PCM, samples)
-        room = len(pcm) * 100 // self.sample_rate + 2
-        if self._used + room > len(self._frames):
+        pcm, start = _from_buffer(PCM, samples), self._used
+        count = len(pcm)
+        room = count * 100 // self.sample_rate + 2
+        if start + room > self._room:
             self._renew(max(room, 256))
-        start = self._used
-        self._used += _push(self.handle, pcm, len(pcm), self._pointer + start, room)
-        return self._frames[start : self._used]
+            start = 0
+        self._used = end = start + _push(self.handle, pcm, count, self._pointer + start, room)
+        return self._frames[start:end]
 
     def flush(self) -> np.ndarray:
         frames = np.empty(lib.SPKR_LOOKAHEAD, FRAME)

@@ -34,7 +34,7 @@ class Block:
 
 class BlockSource(Protocol):
     def read(self, hurry: bool = True) -> Block:
-        """Raises MicrophoneError, and may be called again afterwards. With no hurry, blocks may come in bunches."""
+        """Raises MicrophoneError, and may be called again afterwards. With no hurry, the block may be a long one."""
 
     def discard(self) -> None:
         """Forgets all that was heard up to now."""
@@ -52,7 +52,7 @@ class _CaptureProcess:
             pipesize=PIPE_BYTES,
         )
         assert self._process.stdout
-        self._pipe, self._received = self._process.stdout.fileno(), b""
+        self._pipe, self._received = self._process.stdout.fileno(), bytearray()
         try:
             while b"\n" not in self._received:
                 self._receive(OPEN_SECONDS)
@@ -67,19 +67,24 @@ class _CaptureProcess:
     def _receive(self, seconds: float) -> None:
         if not select.select([self._pipe], [], [], seconds)[0]:
             raise MicrophoneError(f"the microphone gave no audio for {seconds:g} s")
-        if not (data := os.read(self._pipe, 1 << 16)):
+        if not (data := os.read(self._pipe, PIPE_BYTES)):
             raise MicrophoneError("the microphone went away")
         self._received += data
 
     def doze(self) -> None:
-        """Waking costs more than a block's analysis."""
-        if not self._received and not select.select([self._pipe], [], [], 0)[0]:
-            time.sleep(DOZE_SECONDS)
+        """Waking, and Python's work on each block, cost more than its analysis."""
+        time.sleep(DOZE_SECONDS)
+        if select.select([self._pipe], [], [], 0)[0]:
+            self._receive(0)
+
+    def holds(self, size: int) -> bool:
+        return len(self._received) >= size
 
     def take(self, size: int) -> bytes:
         while len(self._received) < size:
             self._receive(SILENT_SECONDS)
-        taken, self._received = self._received[:size], self._received[size:]
+        taken = bytes(self._received[:size])
+        del self._received[:size]
         return taken
 
     def kill(self) -> None:
@@ -122,19 +127,20 @@ class Microphone:
         self._discard_before = time.monotonic() + capture.BLOCK_SECONDS
 
     def read(self, hurry: bool = True) -> Block:
-        if self._process and not hurry:
-            self._process.doze()
         try:
-            return self._read()
+            if self._process and not hurry:
+                self._process.doze()
+            return self._read(hurry)
         except MicrophoneError:
             self.close()
             raise
 
-    def _read(self) -> Block:
+    def _read(self, hurry: bool) -> Block:
         if self._process is None:
             self._process = _CaptureProcess(list=False, device=self._device, channel=self._channel)
             self.name, self._lost_blocks, self._constant_seconds = self._process.greeting["name"], 0, 0.0
         rate, channels, lost = self._process.greeting["sample_rate"], self._process.greeting["channels"], False
+        parts = []
         while True:
             captured_at, lost_blocks, size = capture.HEADER.unpack(self._process.take(capture.HEADER.size))
             data = self._process.take(size)
@@ -144,9 +150,11 @@ class Microphone:
             stale = time.monotonic() - captured_at > STALE_SECONDS
             lost |= dropped or stale
             if not stale:
-                break
+                parts.append(data)
+                if hurry or not self._process.holds(capture.HEADER.size + size):
+                    break
         self.losses += lost
-        samples = np.frombuffer(data, np.int32).reshape(-1, channels)
+        samples = np.frombuffer(b"".join(parts), np.int32).reshape(-1, channels)
         if self._channel is not None:
             samples = samples[:, self._channel : self._channel + 1]
         self._constant_seconds = (

@@ -65,7 +65,7 @@ class Ears:
             if recent and (heard.block.after_loss or _format(recent[0].block) != _format(heard.block)):
                 recent.clear()
             recent.append(heard)
-            if len(recent) * heard.seconds > PRE_ROLL_SECONDS + heard.seconds:
+            while sum(each.seconds for each in recent) - recent[0].seconds > PRE_ROLL_SECONDS + heard.seconds:
                 recent.popleft()
             if any(frames["voiced"].any() for frames in heard.frames):
                 return Utterance(self, list(recent))

@@ -20,8 +20,10 @@ void spkr_measure_energies(const spkr_model *model, const int32_t *window, spkr_
         for (int end = (group + 1) * bank->bands / SPKR_GROUPS; b < end; b++) {
             const uint64_t *bin = power + bank->first_bin[b], *last = bin + bank->bin_count[b];
             uint64_t sum = 0;
-            do sum += *bin++ * *weights++;
-            while (bin < last);
+            do {
+                sum += *bin++ * *weights++;
+                __asm__("" : "+r"(sum)); /* keeps this short loop from being vectorised, which only slows it */
+            } while (bin < last);
             group_sum += energies->bands[b] = sum;
         }
         total += energies->groups[group] = group_sum;
