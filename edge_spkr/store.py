@@ -85,7 +85,7 @@ class Store:
             self.close()
         if self._connection is None:
             connection = sqlite3.connect(self.path, timeout=30, isolation_level=None, check_same_thread=False)
-            connection.executescript("PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA")
+            connection.executescript("PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA; PRAGMA cache_size = 32")
             self._connection, self._inode = connection, inode
         return self._connection
 

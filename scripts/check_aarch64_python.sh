@@ -22,7 +22,7 @@ unpack_debian() {
 [ -e "$root/usr/bin/python3" ] || unpack_debian
 version=$(readlink "$root/usr/bin/python3" | sed 's/python//')
 "$python" -m pip install --quiet --upgrade --target "$work/site" --python-version "$version" --only-binary :all: \
-    --platform manylinux2014_aarch64 --platform manylinux_2_28_aarch64 numpy scipy cffi soundfile platformdirs cryptography pytest
+    --platform manylinux2014_aarch64 --platform manylinux_2_28_aarch64 numpy scipy cffi soundfile platformdirs rich cryptography pytest
 
 rm -rf "$work/package"
 mkdir -p "$work/package"

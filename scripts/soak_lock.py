@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -41,8 +41,9 @@ while lockout.count_attempt():
 """
 
 
-def resident_mb() -> float:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+def peak_mb() -> float:
+    """The peak, since this script's own buffers of sound come and go."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
 
 
 def day(verifier: Verifier) -> None:
@@ -58,9 +59,9 @@ def day(verifier: Verifier) -> None:
             faults += 1
         doorway.run()
         if doorway.now > 3600 * (len(memory) + 1):
-            memory.append(resident_mb())
+            memory.append(peak_mb())
     print(f"24 h of noise, silence and passing speech, {faults} device faults: {len(doorway.unlocked)} unlocks")
-    print(f"resident memory {memory[0]:.1f} MB after the first hour, and within {np.ptp(memory):.2f} MB from then on")
+    print(f"peak memory {memory[0]:.1f} MB after the first hour, and {np.ptp(memory):.2f} MB more after the last")
     assert not doorway.unlocked and np.ptp(memory) < 1
 
 

@@ -49,7 +49,10 @@ class Ears:
             self._frontends = [Frontend(self._model, block.sample_rate) for _ in range(channels)]
         if self._watch:
             self._watch(block)
-        return _Heard(block, [frontend.push(block.samples[:, c].copy()) for c, frontend in enumerate(self._frontends)])
+        columns = [column.copy() for column in block.samples.T]
+        if channels == 2 and np.array_equal(*columns):  # a mono microphone that is offered as stereo
+            return _Heard(block, [self._frontends[0].push(columns[0])] * 2)
+        return _Heard(block, list(map(Frontend.push, self._frontends, columns)))
 
     def discard(self) -> None:
         self._source.discard()
