@@ -46,13 +46,16 @@ INLINE int32_t dot_sixteen(const int8_t *row, const int32_t *paired, int32_t sum
 
 /* Widening bytes pairs the first with the third, so the vector is paired that way once for all rows. */
 static void matvec8(const int8_t *rows, int count, const int16_t *vector, int length, int32_t *out) {
+    memset(out, 0, (size_t)count * sizeof *out);
     for (int start = 0; start < length; start += 16) {
         int32_t paired[8];
         for (int i = 0; i < 8; i++) {
             const int16_t *x = vector + start + i / 2 * 4 + i % 2;
             paired[i] = (int32_t)((uint16_t)x[0] | (uint32_t)x[2] << 16);
         }
-        for (int r = 0; r < count; r++) out[r] = dot_sixteen(rows + r * length + start, paired, start ? out[r] : 0);
+        const int8_t *row = rows + start;
+#pragma GCC unroll 2
+        for (int32_t *sum = out; sum != out + count; sum++, row += length) *sum = dot_sixteen(row, paired, *sum);
     }
 }
 
@@ -131,6 +134,7 @@ INLINE void advance_slots(const spkr_moves *moves, int at, int16_t *slot, size_t
 /* In place, from the last slot down, so that each reads only what has not yet moved. */
 static void advance(const spkr_moves *moves, int first, int count, int16_t *slots, int16_t *spare) {
     (void)spare;
+#pragma GCC unroll 4
     for (; count >= SPKR_CHAIN_GUARD + 2; count -= 2) advance_slots(moves, first + count - 2, slots + count - 2, 2);
     if (count > SPKR_CHAIN_GUARD) advance_slots(moves, first + count - 1, slots + count - 1, 1);
 }

@@ -31,7 +31,10 @@ int spkr_spectrum_scalar(const spkr_spectrum_tables *tables, const int32_t *fram
 
 int64_t spkr_dot32_scalar(const int32_t *samples, const int32_t *taps, int count) {
     uint64_t sum = 0;
-    for (int i = 0; i < count; i++) sum += (uint64_t)((int64_t)samples[i] * taps[i]);
+    for (const int32_t *end = samples + count; samples != end; samples += 8, taps += 8) {
+#pragma GCC unroll 8
+        for (int i = 0; i < 8; i++) sum += (uint64_t)((int64_t)samples[i] * taps[i]);
+    }
     return (int64_t)sum;
 }
 
