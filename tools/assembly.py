@@ -14,7 +14,6 @@ from edge_spkr.model import Model
 
 from .channels import Channels, Harshness, spectrum_of
 from .classic import Background
-from .embedder.network import EMBEDDING
 from .envelope import speech_envelopes, standardised_envelope
 from .tables import RATE, FrontendSpec, Standardiser, frontend_sections
 from .voices import Voice, to_pcm
@@ -83,7 +82,8 @@ def with_cohort(
     sections: dict[str, bytes], voices: list[Voice], noises: list[np.ndarray], rooms: list[np.ndarray], seed: int
 ) -> Model:
     """The cohort is enrolled by the core itself, under a stand-in cohort that enrolment does not use."""
-    model = Model(container.pack({**sections, "coho": cohort_section(np.eye(2, EMBEDDING))}))
+    length = int.from_bytes(sections["POOL"][:4], "little")
+    model = Model(container.pack({**sections, "coho": cohort_section(np.eye(2, length))}))
     rng, embeddings = np.random.default_rng([seed, 2]), []
     channels = Channels(CROP_SECONDS * RATE, noises, rooms, rng, Harshness(), variety=200)
     for crop in typical_crops(voices, channels, COHORT, rng):
