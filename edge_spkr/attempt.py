@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ._native import ffi, lib
-from .audio import Audio, block_channel, checked_rate, to_pcm
-from .calibration_table import rarest_rate
+from .audio.sources import Audio, block_channel, checked_rate, to_pcm
+from .core.calibration_table import rarest_rate
+from .core.model import BACKENDS, Model, Profile, check, choice, set_up
 from .errors import UsageError
-from .model import BACKENDS, Model, Profile, check, choice, set_up
 from .prompts import Prompt
 from .results import Result
 
 if TYPE_CHECKING:
-    from .outside import OutsideEmbedder
-    from .tflite_engine import TfliteEngine
+    from .embedders.outside import OutsideEmbedder
+    from .embedders.tflite_engine import TfliteEngine
 
 DEFAULT_FAR = 0.001
 EVIDENCE = "evidence"  # the backend that runs every matcher and never accepts

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from ._native import lib
-from .audio import load
-from .model import Model, kernel_sets
+from .audio.sources import load
+from .core.model import Model, kernel_sets
 from .prompts import Prompt
 from .results import Result
 from .verifier import Verifier

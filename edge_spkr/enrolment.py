@@ -9,9 +9,9 @@ import numpy as np
 
 from ._native import ffi, lib
 from .attempt import MOST_KEPT_SECONDS, Scoring
-from .audio import Audio, Source, describe, load, to_pcm
+from .audio.sources import Audio, Source, describe, load, to_pcm
+from .core.model import MODES, Profile, check, choice, set_up
 from .errors import EnrolmentRefused
-from .model import MODES, Profile, check, choice, set_up
 from .prompts import plain_digits
 from .results import Progress
 

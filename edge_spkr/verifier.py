@@ -10,14 +10,14 @@ from typing import Any, Self
 import numpy as np
 
 from .attempt import EVIDENCE, Attempt, Claim, Scoring
-from .audio import Audio, Source, load
-from .calibration_table import read_table
+from .audio.sources import Audio, Source, load
+from .core.calibration_table import read_table
+from .core.model import BACKENDS, Model, Profile, choice
 from .enrolment import Enrolment
 from .errors import ModelError, UsageError
-from .model import BACKENDS, Model, Profile, choice
 from .prompts import Prompt, plain_digits
 from .results import Progress, Result
-from .store import Person, Store, already_enrolled, checked_name, not_enrolled
+from .store.database import Person, Store, already_enrolled, checked_name, not_enrolled
 
 ENGINES = ("c", "tflite")
 
@@ -65,12 +65,12 @@ class Verifier:
             )
         embedder = engine = None
         if self._embedder is not None or "OUTS" in model.sections:
-            from .outside import attach
+            from .embedders.outside import attach
 
             model, embedder = attach(model, self._embedder, is_new=stored is None)
             self._embedder = embedder
         if self._engine == "tflite":
-            from .tflite_engine import TfliteEngine
+            from .embedders.tflite_engine import TfliteEngine
 
             engine = TfliteEngine(model)
         return Scoring(model, backend, far, engine, embedder)

@@ -12,13 +12,13 @@ import numpy as np
 
 from edge_spkr import EnrolmentRefused, Result, Verifier
 from edge_spkr.attempt import Attempt, Claim, Scoring
-from edge_spkr.audio import Audio
+from edge_spkr.audio.sources import Audio
+from edge_spkr.calibration.site_calibration import calibrate_store
+from edge_spkr.core.model import Model
 from edge_spkr.enrolment import Enrolment
-from edge_spkr.metrics import Outcomes, eer, percent
-from edge_spkr.model import Model
-from edge_spkr.site_calibration import calibrate_store
-from edge_spkr.trials import TrialRun, TrialSet
-from edge_spkr_tools.peers import resemblyzer_embedder
+from edge_spkr.evaluation.metrics import Outcomes, eer, percent
+from edge_spkr.evaluation.trials import TrialRun, TrialSet
+from edge_spkr_tools.bench.resemblyzer import resemblyzer_embedder
 
 RATE, SCORING = 16000, Scoring(Model.load())
 Rows = Iterator[list[object]]

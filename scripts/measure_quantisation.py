@@ -14,20 +14,20 @@ import torch
 from sklearn.svm import LinearSVC
 
 from edge_spkr.attempt import EVIDENCE, Scoring
-from edge_spkr.corpus import find_clips
-from edge_spkr.fitting import Evidence
-from edge_spkr.frontend import analyse
-from edge_spkr.metrics import eer, percent
-from edge_spkr.model import Model
-from edge_spkr.trials import TrialRun, TrialSet
-from edge_spkr_tools.assembly import speech_cepstra, train_background
-from edge_spkr_tools.classic import Background
-from edge_spkr_tools.embedder.network import Embedder, Outputs, Shape
-from edge_spkr_tools.envelope import speech_envelopes
+from edge_spkr.calibration.fitting import Evidence
+from edge_spkr.core.frontend import analyse
+from edge_spkr.core.model import Model
+from edge_spkr.evaluation.corpus import find_clips
+from edge_spkr.evaluation.metrics import eer, percent
+from edge_spkr.evaluation.trials import TrialRun, TrialSet
+from edge_spkr_tools.corpus.voices import load_sounds, load_voices
+from edge_spkr_tools.frontend.envelope import speech_envelopes
+from edge_spkr_tools.frontend.tables import FrontendSpec
 from edge_spkr_tools.lab.classifier import log_sum, squared_distances
 from edge_spkr_tools.lab.codebooks import lbg
-from edge_spkr_tools.tables import FrontendSpec
-from edge_spkr_tools.voices import load_sounds, load_voices
+from edge_spkr_tools.training.assembly import speech_cepstra, train_background
+from edge_spkr_tools.training.classic import Background
+from edge_spkr_tools.training.network import Embedder, Outputs, Shape
 
 MODEL = Model.load().with_sections({"calb": None})
 CODEWORDS, TOP_MIXTURES, SVM_C = 64, 5, 8  # as in the core

@@ -18,20 +18,22 @@ import pytest
 
 from edge_spkr import MicrophoneError, Verifier
 from edge_spkr.lock.config import LockConfig
-from edge_spkr.lockout import Lockout
+from edge_spkr.store.lockout import Lockout
 from edge_spkr_tools.bench.doorway import Doorway
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-import speech
-from running import Running
-from sound_server import SoundServer
 from test_decisions import NOT_SPEECH
+
+from support import speech
+from support.running import Running
+from support.sound_server import SoundServer
 
 # Fails attempts without end, with no delay between them, and prints the count once it is saved.
 GUESSER = """
 import sys
-from edge_spkr import Verifier, audit
-from edge_spkr.lockout import Lockout
+from edge_spkr.store import audit
+from edge_spkr import Verifier
+from edge_spkr.store.lockout import Lockout
 store = Verifier(sys.argv[1]).store
 lockout, owner, model = Lockout(store, "lock", longest_delay=0), store.profile_data("owner"), store.model_data()
 while lockout.count_attempt():

@@ -2,18 +2,18 @@ import json
 from dataclasses import dataclass
 
 import pytest
-import speech
-from sound_server import SoundServer
 
 import edge_spkr
 from edge_spkr import cli
 from edge_spkr_tools import cli as tools_cli
+from support import speech
+from support.sound_server import SoundServer
 
 
 @pytest.fixture(autouse=True)
 def private_data_folder(tmp_path, monkeypatch):
     """No test may touch the user's own store."""
-    monkeypatch.setattr("edge_spkr.store.default_folder", lambda: tmp_path / "default-store")
+    monkeypatch.setattr("edge_spkr.store.database.default_folder", lambda: tmp_path / "default-store")
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
 
 

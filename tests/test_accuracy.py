@@ -4,7 +4,8 @@ import subprocess
 import sys
 
 import pytest
-import speech
+
+from support import speech
 
 # Wrong phrases accepted, at most.
 FOLDERS = {"free": 0, "free-doorway": 0, "pin-doorway": 0.01, "challenge-doorway": 0.01}

@@ -7,9 +7,9 @@ import sys
 import numpy as np
 import pytest
 from scipy import signal
-from speech import RATE, as_pcm, hiss, write_wav
 
 from edge_spkr import AudioError, UsageError
+from support.speech import RATE, as_pcm, hiss, write_wav
 
 
 def assert_as_clean(enrolled, cast, distort, within=1.5):

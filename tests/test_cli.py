@@ -4,11 +4,11 @@ import subprocess
 import sys
 
 import pytest
-from speech import hiss, synthetic, synthetic_digits, write_wav
 
 from edge_spkr.demo import CLIPS, DIGIT_TAKES, OWNER_ATTEMPT, OWNER_TAKES, STRANGER_ATTEMPT
-from edge_spkr.metrics import ErrorCurve
-from edge_spkr.trials import Trial, TrialSet
+from edge_spkr.evaluation.metrics import ErrorCurve
+from edge_spkr.evaluation.trials import Trial, TrialSet
+from support.speech import hiss, synthetic, synthetic_digits, write_wav
 
 
 def test_the_demo(command):

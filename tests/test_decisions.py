@@ -5,14 +5,14 @@ import tracemalloc
 
 import numpy as np
 import pytest
-import speech
 from scipy import signal
-from speech import MODEL, RATE, hiss, synthetic
 
 import edge_spkr
 from edge_spkr import AudioError, EnrolmentRefused, ModelError, UsageError
 from edge_spkr.attempt import Attempt, Claim, Scoring
-from edge_spkr.model import Model, Profile, kernel_sets
+from edge_spkr.core.model import Model, Profile, kernel_sets
+from support import speech
+from support.speech import MODEL, RATE, hiss, synthetic
 
 TIME = np.arange(5 * RATE) / RATE
 RNG = np.random.default_rng(0)

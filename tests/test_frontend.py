@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
-from float_frontend import bands_of, log_bands_db
-from needs import need_module
 from scipy import fft, linalg, signal
-from speech import MODEL, RATE, as_pcm, hiss, synthetic
 
-from edge_spkr import container
-from edge_spkr.frontend import Frontend, analyse, resample
-from edge_spkr.model import Model, kernel_sets
-from edge_spkr_tools import envelope
-from edge_spkr_tools.tables import FrontendSpec, Standardiser, frontend_sections
+from edge_spkr.core import container
+from edge_spkr.core.frontend import Frontend, analyse, resample
+from edge_spkr.core.model import Model, kernel_sets
+from edge_spkr_tools.frontend import envelope
+from edge_spkr_tools.frontend.tables import FrontendSpec, Standardiser, frontend_sections
+from support.float_frontend import bands_of, log_bands_db
+from support.needs import need_module
+from support.speech import MODEL, RATE, as_pcm, hiss, synthetic
 
 DB_A_STEP = 10 * np.log10(2) / 512
 

@@ -1,15 +1,15 @@
 import json
 
 import pytest
-from browser import chromium, heading, picture
-from needs import need_module
-from running import Running
-from sound_server import wait_until
-from speech import enrol_real_digits, enrol_synthetic, real_digits
 
 from edge_spkr import MicrophoneError
 from edge_spkr.kiosk.admin import Admin
 from edge_spkr.kiosk.desk import Desk
+from support.browser import chromium, heading, picture
+from support.needs import need_module
+from support.running import Running
+from support.sound_server import wait_until
+from support.speech import enrol_real_digits, enrol_synthetic, real_digits
 
 PIN, NAME = "204817", "<b>Zoë</b>"
 OURS = {"X-Kiosk": "1"}

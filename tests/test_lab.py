@@ -4,9 +4,9 @@ import csv
 
 import numpy as np
 import pytest
-from speech import RATE, real_digits, write_wav
 
 from edge_spkr_tools.lab.grid import CLASSIFIERS, FEATURES, preset_names, read_grid
+from support.speech import RATE, real_digits, write_wav
 
 
 @pytest.fixture(scope="module")

@@ -8,19 +8,19 @@ from scipy import linalg, signal
 from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
 from sklearn.neighbors import KernelDensity
-from speech import RATE, as_pcm, hiss, synthetic
 
-from edge_spkr import container
-from edge_spkr.frontend import analyse
-from edge_spkr.model import Model
-from edge_spkr_tools import tables
-from edge_spkr_tools.classic import Gmm, train_gmm
+from edge_spkr.core import container
+from edge_spkr.core.frontend import analyse
+from edge_spkr.core.model import Model
+from edge_spkr_tools.frontend import tables
 from edge_spkr_tools.lab import auditory, codebooks, decisions, prediction, processing, sequences, source
 from edge_spkr_tools.lab.features import extractor
 from edge_spkr_tools.lab.framing import frames_of
 from edge_spkr_tools.lab.grid import Analysis, Costs
 from edge_spkr_tools.lab.neural import Pnn
 from edge_spkr_tools.lab.vectors import TotalVariability
+from edge_spkr_tools.training.classic import Gmm, train_gmm
+from support.speech import RATE, as_pcm, hiss, synthetic
 
 FORMANTS = np.array([600, 1400, 2500, 3500, 4600])
 POLES = 0.98 * np.exp(2j * np.pi * FORMANTS / RATE)

@@ -4,12 +4,13 @@ import time
 
 import numpy as np
 import pytest
-from speech import enrol_synthetic, hiss, synthetic, synthetic_digits
 
-from edge_spkr import MicrophoneError, StoreError, audit
+from edge_spkr import MicrophoneError, StoreError
 from edge_spkr.lock.config import ButtonConfig, LockConfig
-from edge_spkr.lockout import Lockout
+from edge_spkr.store import audit
+from edge_spkr.store.lockout import Lockout
 from edge_spkr_tools.bench.doorway import Doorway
+from support.speech import enrol_synthetic, hiss, synthetic, synthetic_digits
 
 WITH_BUTTON = LockConfig(button=ButtonConfig(27))
 

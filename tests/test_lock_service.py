@@ -6,15 +6,15 @@ import socket
 import sys
 
 import pytest
-from needs import need_module, need_program
-from running import Running
-from sound_server import wait_until
-from speech import ROOT, enrol_synthetic, synthetic, synthetic_digits
 
-from edge_spkr import audit
 from edge_spkr.lock.actuators import Command, Door, Relay
 from edge_spkr.lock.config import CommandConfig, LockConfig, RelayConfig
 from edge_spkr.settings import read_settings
+from edge_spkr.store import audit
+from support.needs import need_module, need_program
+from support.running import Running
+from support.sound_server import wait_until
+from support.speech import ROOT, enrol_synthetic, synthetic, synthetic_digits
 
 
 @pytest.mark.parametrize(

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from needs import lacking, need_module
-from running import Running
 from scipy.signal import resample_poly
-from speech import MODEL, as_pcm, enrol_synthetic, hiss, synthetic, synthetic_digits
 
 from edge_spkr import MicrophoneError
 from edge_spkr.demo import OWNER_ATTEMPT
 from edge_spkr.live import microphone as microphone_module
 from edge_spkr.live.microphone import Microphone
 from edge_spkr.live.utterances import Ears
+from support.needs import lacking, need_module
+from support.running import Running
+from support.speech import MODEL, as_pcm, enrol_synthetic, hiss, synthetic, synthetic_digits
 
 
 def test_enrol_then_listen(room, verifier):

@@ -7,12 +7,12 @@ import socket
 import subprocess
 
 import pytest
-from needs import need_module, need_program
-from sound_server import wait_until
 
-from edge_spkr.audit import Entry
 from edge_spkr.lock.config import MqttConfig
 from edge_spkr.lock.mqtt import Publisher
+from edge_spkr.store.audit import Entry
+from support.needs import need_module, need_program
+from support.sound_server import wait_until
 
 
 class Broker:

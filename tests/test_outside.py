@@ -2,16 +2,16 @@
 
 import numpy as np
 import pytest
-import speech
-from needs import need_module
-from speech import MODEL, RATE, enrol_synthetic, synthetic, write_wav
 
 import edge_spkr
 from edge_spkr import ModelError, UsageError
-from edge_spkr.audio import load
-from edge_spkr.calibration_table import read_table
+from edge_spkr.audio.sources import load
+from edge_spkr.core.calibration_table import read_table
 from edge_spkr.demo import OWNER_ATTEMPT, OWNER_TAKES
-from edge_spkr.outside import attach
+from edge_spkr.embedders.outside import attach
+from support import speech
+from support.needs import need_module
+from support.speech import MODEL, RATE, enrol_synthetic, synthetic, write_wav
 
 
 def spectrum(samples):
@@ -101,7 +101,7 @@ def test_the_exported_embedding_is_the_cores(verifier, tool, tmp_path):
 
 def test_resemblyzer_as_a_python_embedder(tmp_path):
     need_module("librosa")
-    from edge_spkr_tools.peers import resemblyzer_embedder
+    from edge_spkr_tools.bench.resemblyzer import resemblyzer_embedder
 
     with edge_spkr.Verifier(tmp_path, embedder=resemblyzer_embedder()) as verifier:
         enrol_synthetic(verifier, "owner", "free")

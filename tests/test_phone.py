@@ -6,14 +6,14 @@ import threading
 
 import numpy as np
 import pytest
-import speech
-from browser import chromium, heading, picture
-from needs import need_program
 from scipy.signal import resample_poly
-from speech import MODEL, real_digits, synthetic_digits
 
 from edge_spkr.demo import DIGIT_TAKES
 from edge_spkr_tools.phone import build_app
+from support import speech
+from support.browser import chromium, heading, picture
+from support.needs import need_program
+from support.speech import MODEL, real_digits, synthetic_digits
 
 PHONE = {"viewport": {"width": 390, "height": 780}}
 

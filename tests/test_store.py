@@ -10,16 +10,17 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from speech import MODEL, RATE, enrol_synthetic, synthetic, visitor_takes
 
 import edge_spkr
-from edge_spkr import ModelError, StoreError, UsageError, audit
-from edge_spkr.model import Model, Profile
+from edge_spkr import ModelError, StoreError, UsageError
+from edge_spkr.core.model import Model, Profile
+from edge_spkr.store import audit
+from support.speech import MODEL, RATE, enrol_synthetic, synthetic, visitor_takes
 
 # Saves copies of the first profile under new names, and prints each name once it is saved.
 WRITER = """
 import itertools, sys
-from edge_spkr.store import Store
+from edge_spkr.store.database import Store
 store = Store(sys.argv[1])
 data, model = store.profile_data("owner"), store.model_data()
 for n in itertools.islice(itertools.count(), int(sys.argv[3])):

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
-from needs import need_module
-from speech import MODEL, RATE, as_pcm, enrol_synthetic, synthetic, synthetic_digits
 
 import edge_spkr
-from edge_spkr.frontend import analyse
-from edge_spkr.model import Model, kernel_sets
-from edge_spkr.tflite_engine import TfliteEngine
+from edge_spkr.core.frontend import analyse
+from edge_spkr.core.model import Model, kernel_sets
+from edge_spkr.embedders.tflite_engine import TfliteEngine
 from edge_spkr_tools.bench.network import CoreNetwork
+from support.needs import need_module
+from support.speech import MODEL, RATE, as_pcm, enrol_synthetic, synthetic, synthetic_digits
 
 
 @pytest.fixture(autouse=True)

@@ -2,12 +2,12 @@ import subprocess
 
 import numpy as np
 import pytest
-import speech
-from needs import need_module, need_program
-from speech import MODEL, ROOT, as_pcm, enrol_synthetic, synthetic, write_wav
 
-from edge_spkr.corpus import find_clips
-from edge_spkr.model import DEFAULT_MODEL
+from edge_spkr.core.model import DEFAULT_MODEL
+from edge_spkr.evaluation.corpus import find_clips
+from support import speech
+from support.needs import need_module, need_program
+from support.speech import MODEL, ROOT, as_pcm, enrol_synthetic, synthetic, write_wav
 
 
 def test_corpus_layouts(tmp_path):
@@ -32,7 +32,7 @@ def test_corpus_layouts(tmp_path):
 
 def test_training_resumes_to_the_same_model_and_the_core_runs_it(tool, command, tmp_path, monkeypatch):
     need_module("torch")
-    from edge_spkr_tools.embedder import training
+    from edge_spkr_tools.training import loop as training
 
     for number in range(8):
         write_wav(tmp_path / "corpus" / str(number) / "a.flac", np.concatenate(speech.reader(number)[:4]))

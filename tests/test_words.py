@@ -4,14 +4,14 @@ import contextlib
 
 import numpy as np
 import pytest
-import speech
-from speech import MODEL, RATE, enrol_synthetic, hiss, synthetic, synthetic_digits
 
 import edge_spkr
 from edge_spkr import EnrolmentRefused, Prompt, UsageError
 from edge_spkr.attempt import Attempt, Claim, Scoring
-from edge_spkr.calibration_table import read_table
+from edge_spkr.core.calibration_table import read_table
 from edge_spkr.enrolment import Enrolment
+from support import speech
+from support.speech import MODEL, RATE, enrol_synthetic, hiss, synthetic, synthetic_digits
 
 BACKENDS = ["default", "dtw", "hmm"]
 

@@ -9,13 +9,13 @@ from contextlib import contextmanager
 from dataclasses import asdict, fields
 from pathlib import Path
 
-from edge_spkr.calibration_table import rarest_rate
 from edge_spkr.cli.common import Arguments, add_command, columns, note, output, run_command
+from edge_spkr.core.calibration_table import rarest_rate
+from edge_spkr.core.model import Model
 from edge_spkr.errors import UsageError, missing_extra
-from edge_spkr.model import Model
 
-from . import export as exporting
-from .tables import EXPONENTS, SHAPES, WARPS, WINDOWS, FrontendSpec
+from .export import files as exporting
+from .frontend.tables import EXPONENTS, SHAPES, WARPS, WINDOWS, FrontendSpec
 
 
 @contextmanager
@@ -31,8 +31,8 @@ def train(args: Arguments) -> None:
     with needing("train", "Training"):
         import torch
 
-        from . import figures
-        from .train import Job, train
+        from .calibration import figures
+        from .training.train import Job, train
 
     if not args.output.parent.is_dir() or args.output.is_dir():
         raise UsageError(f"cannot write {args.output}: name a file in a folder that exists")

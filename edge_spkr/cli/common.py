@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..core.model import BACKENDS
 from ..errors import EdgeSpkrError, EnrolmentRefused
-from ..model import BACKENDS
 from ..verifier import ENGINES, Verifier
 
 SUCCESS, REJECT, ERROR, RETRY = 0, 1, 2, 3

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UsageError
-from ..store import Store
+from ..store.database import Store
 from .common import Arguments, add_audio_options, add_command, columns, open_verifier, output
 
 
@@ -46,8 +46,8 @@ def lock(args: Arguments) -> None:
 
     from ..lock import actuators, controller, service
     from ..lock.config import LockConfig
-    from ..lockout import Lockout
     from ..settings import read_settings
+    from ..store.lockout import Lockout
 
     config = read_settings(args.config, LockConfig)
     if args.shut:
@@ -75,7 +75,7 @@ def kiosk(args: Arguments) -> None:
 
 def log(args: Arguments) -> None:
     """Show the latest attempts and faults of the lock and the kiosk."""
-    from .. import audit
+    from ..store import audit
 
     entries = audit.latest(Store(args.store), min(max(args.last, 0), audit.MOST_ENTRIES))
     rows: list[list[object]] = [["when", "where", "who", "verdict", "score", "threshold", "latency_ms", "reason"]]
@@ -98,7 +98,7 @@ def log(args: Arguments) -> None:
 
 def backup(args: Arguments) -> None:
     """Write the store to one file, encrypted with a passphrase."""
-    from ..backup import write_backup
+    from ..store.backup import write_backup
 
     store = Store(args.store)
     if args.file.exists() and (not args.overwrite or args.file.resolve() == store.path.resolve()):
@@ -109,7 +109,7 @@ def backup(args: Arguments) -> None:
 
 def restore(args: Arguments) -> None:
     """Fill a store from a backup."""
-    from ..backup import restore_backup
+    from ..store.backup import restore_backup
 
     store = Store(args.store)
     restore_backup(store, args.file, _secret("passphrase", "EDGE_SPKR_PASSPHRASE"), overwrite=args.overwrite)

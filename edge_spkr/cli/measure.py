@@ -6,8 +6,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from ..core.model import MODES
 from ..errors import UsageError
-from ..model import MODES
 from .common import (
     ERROR,
     Arguments,
@@ -43,9 +43,9 @@ def evaluate(args: Arguments) -> None:
     """Measure error rates on a trial folder. The store is not changed."""
     import tempfile
 
-    from .. import pages, report
-    from ..metrics import Outcomes, summary_lines
-    from ..trials import TrialRun, TrialSet, write_scores
+    from ..evaluation import pages, report
+    from ..evaluation.metrics import Outcomes, summary_lines
+    from ..evaluation.trials import TrialRun, TrialSet, write_scores
 
     trials = TrialSet.read(args.folder)
     mode = args.mode or trials.mode
@@ -75,7 +75,7 @@ def evaluate(args: Arguments) -> None:
 
 def calibrate(args: Arguments) -> None:
     """Fit the store's fusion and thresholds to recordings from your own site."""
-    from ..site_calibration import calibrate_store
+    from ..calibration.site_calibration import calibrate_store
 
     if args.undo == (args.folder is not None):
         raise UsageError("give either a FOLDER or --undo")

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ..core.model import Model
 from ..live.levels import TOO_QUIET_DB, level_db
 from ..live.microphone import Block, Microphone
 from ..live.utterances import Ears
-from ..model import Model
 from .common import Arguments, note
 
 WAIT_SECONDS = 8.0  # for someone to begin speaking

@@ -7,12 +7,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from ..core.model import BACKENDS, MODES, Model
 from ..enrolment import Enrolment
 from ..errors import EnrolmentRefused, UsageError
-from ..lists import listed_file, read_list
-from ..model import BACKENDS, MODES, Model
+from ..evaluation.lists import listed_file, read_list
 from ..results import Progress
-from ..store import Store, checked_name
+from ..store.database import Store, checked_name
 from ..verifier import ENGINES
 from .common import ERROR, Arguments, add_audio_options, add_command, columns, note, open_verifier, output
 

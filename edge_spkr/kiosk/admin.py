@@ -9,8 +9,8 @@ import threading
 import time
 
 from ..errors import EdgeSpkrError, UsageError
-from ..lockout import Lockout
-from ..store import Store
+from ..store.database import Store
+from ..store.lockout import Lockout
 
 SHORTEST_PIN = 6
 IDLE_SECONDS = 300

@@ -11,19 +11,19 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from .. import audit
-from ..audio import Audio
-from ..audit import Entry
+from ..audio.sources import Audio
 from ..enrolment import Enrolment
 from ..errors import EdgeSpkrError, EnrolmentRefused, MicrophoneError, UsageError
 from ..live.guide import MOST_BAD_TAKES, add_take, next_request
 from ..live.levels import level_db
 from ..live.microphone import Block, BlockSource
 from ..live.utterances import Ears
-from ..lockout import Lockout
 from ..prompts import Prompt
 from ..results import Result
-from ..store import checked_name, personal_gate
+from ..store import audit
+from ..store.audit import Entry
+from ..store.database import checked_name, personal_gate
+from ..store.lockout import Lockout
 from ..verifier import Verifier
 
 GATE = "kiosk"

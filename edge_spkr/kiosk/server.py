@@ -11,12 +11,12 @@ import logging
 from dataclasses import asdict
 from typing import Any
 
-from .. import audit
 from ..attempt import checked_far
-from ..audit import Entry
+from ..core.model import MODES
 from ..errors import EdgeSpkrError, UsageError, missing_extra
 from ..live.microphone import Microphone
-from ..model import MODES
+from ..store import audit
+from ..store.audit import Entry
 from ..verifier import Verifier
 from .admin import Admin, NotSignedIn
 from .desk import Desk

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..attempt import Attempt, Claim, Scoring
-from ..audio import load
+from ..audio.sources import load
+from ..core.model import kernel_sets
 from ..demo import OWNER_ATTEMPT, OWNER_TAKES
 from ..enrolment import Enrolment
 from ..errors import MicrophoneError
-from ..model import kernel_sets
 from .levels import Levels
 from .microphone import Microphone, input_devices
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..audio import Audio
+from ..audio.sources import Audio
 from ..enrolment import Enrolment
 from ..results import Progress
 from .utterances import Utterance

@@ -11,9 +11,9 @@ import numpy as np
 
 from .._native import lib
 from ..attempt import Attempt
-from ..audio import Audio, speech_clarity
-from ..frontend import Frontend
-from ..model import Model
+from ..audio.sources import Audio, speech_clarity
+from ..core.frontend import Frontend
+from ..core.model import Model
 from ..results import Result
 from .microphone import Block, BlockSource
 

@@ -9,14 +9,14 @@ import time
 from collections.abc import Callable
 from typing import Protocol
 
-from .. import audit
-from ..audit import Entry
 from ..errors import EdgeSpkrError, MicrophoneError
 from ..live.microphone import Block, BlockSource
 from ..live.utterances import Ears, Utterance
-from ..lockout import Lockout
 from ..prompts import Prompt
 from ..results import Result
+from ..store import audit
+from ..store.audit import Entry
+from ..store.lockout import Lockout
 from ..verifier import Verifier
 from .actuators import Door
 from .config import LockConfig

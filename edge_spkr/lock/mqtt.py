@@ -6,8 +6,8 @@ import json
 import logging
 from typing import Any
 
-from ..audit import Entry
 from ..errors import UsageError, missing_extra
+from ..store.audit import Entry
 from .config import MqttConfig
 
 VERDICTS = ["accept", "reject", "retry", "locked_out", "fault"]

@@ -4,11 +4,11 @@ import sys
 from pathlib import Path
 
 from edge_spkr.attempt import Scoring
-from edge_spkr.audio import load
+from edge_spkr.audio.sources import load
+from edge_spkr.core.model import Model
 from edge_spkr.demo import CLIPS, DIGIT_TAKES, OWNER_TAKES, owner_saying
 from edge_spkr.enrolment import Enrolment
-from edge_spkr.model import Model
-from edge_spkr_tools.export import c_source
+from edge_spkr_tools.export.files import c_source
 
 out, model = Path(sys.argv[1]), Model.load()
 out.mkdir(parents=True, exist_ok=True)

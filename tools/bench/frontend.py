@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from edge_spkr.frontend import Frontend
+from edge_spkr.core.frontend import Frontend
 
-from ..tables import FFT, RATE, FrontendSpec, filter_weights, transform
+from ..frontend.tables import FFT, RATE, FrontendSpec, filter_weights, transform
 from .timing import Subject, Table, cpu_seconds
 
 OURS = "edge-spkr: 64 bands, 30 cepstra, deltas, VAD"

@@ -7,9 +7,9 @@ import time
 import numpy as np
 
 from edge_spkr.attempt import Attempt, Claim
-from edge_spkr.model import Profile
+from edge_spkr.core.model import Profile
 
-from ..tables import RATE
+from ..frontend.tables import RATE
 from .timing import SECONDS, Subject, Table, streamed
 
 CASES = ((1, 1), (10, 1), (100, 1), (1000, 1), (10_000, 1), (1, 10), (1000, 10))

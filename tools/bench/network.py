@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from edge_spkr._native import ffi, lib
-from edge_spkr.frontend import analyse
-from edge_spkr.layers import unpack_network
-from edge_spkr.model import Model, check, kernel_sets
+from edge_spkr.core.frontend import analyse
+from edge_spkr.core.layers import unpack_network
+from edge_spkr.core.model import Model, check, kernel_sets
 
 from .timing import SECONDS, Subject, Table, cpu_seconds
 
@@ -32,7 +32,7 @@ class CoreNetwork:
 
 
 def measure(subject: Subject) -> Table:
-    from edge_spkr.tflite_engine import TfliteEngine
+    from edge_spkr.embedders.tflite_engine import TfliteEngine
 
     rows = analyse(subject.model, subject.samples)["network_input"].copy()
     interpreter, work = TfliteEngine(subject.model).interpreter, {}

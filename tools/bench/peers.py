@@ -10,7 +10,7 @@ import time
 
 import numpy as np
 
-from ..peers import import_resemblyzer
+from .resemblyzer import import_resemblyzer
 from .timing import SECONDS, Subject, Table
 
 # Each defines verify(), which returns the wait in milliseconds from the last block to the answer.

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from edge_spkr.attempt import Attempt, Claim
-from edge_spkr.audio import Audio
+from edge_spkr.audio.sources import Audio
+from edge_spkr.core.frontend import analyse
 from edge_spkr.demo import DIGIT_TAKES
-from edge_spkr.frontend import analyse
 
-from ..tables import RATE
+from ..frontend.tables import RATE
 from .network import CoreNetwork
 from .timing import SECONDS, Subject, Table, cpu_seconds, streamed
 

@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from edge_spkr.attempt import Attempt
+from edge_spkr.core.model import Model
 from edge_spkr.demo import OWNER_TAKES
 from edge_spkr.errors import UsageError
-from edge_spkr.model import Model
 from edge_spkr.results import Result
 from edge_spkr.verifier import Verifier
 
-from ..tables import RATE
-from ..voices import read_pcm
+from ..corpus.voices import read_pcm
+from ..frontend.tables import RATE
 
 SECONDS = 3
 Table = list[list[str]]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import fft, signal
 from scipy.ndimage import uniform_filter1d
 
-from ..tables import BINS, FFT, RATE, FrontendSpec, filter_weights
+from ..frontend.tables import BINS, FFT, RATE, FrontendSpec, filter_weights
 from .framing import TINY, emphasised, power_spectra
 from .prediction import cepstra, levinson
 

@@ -7,7 +7,7 @@ from typing import get_args, get_type_hints
 from edge_spkr.cli.common import Arguments, columns, note
 from edge_spkr.errors import UsageError
 
-from ..tables import EXPONENTS, SHAPES, WINDOWS
+from ..frontend.tables import EXPONENTS, SHAPES, WINDOWS
 from .grid import CLASSIFIERS, FEATURES, System, preset_names, read_grid
 
 
@@ -48,7 +48,7 @@ def run_lab(args: Arguments) -> None:
     from rich.console import Console
     from rich.progress import track
 
-    from edge_spkr import pages
+    from edge_spkr.evaluation import pages
 
     from . import decisions, recordings, results
     from .experiment import Lab

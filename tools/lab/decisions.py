@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge_spkr.metrics import eer
+from edge_spkr.evaluation.metrics import eer
 
 from .grid import Costs
 

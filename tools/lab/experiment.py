@@ -15,11 +15,11 @@ import joblib
 import numpy as np
 
 from edge_spkr.attempt import Attempt, Scoring
-from edge_spkr.calibration_table import read_table
-from edge_spkr.model import DEFAULT_MODEL, Model
-from edge_spkr.trials import TrialRun
+from edge_spkr.core.calibration_table import read_table
+from edge_spkr.core.model import DEFAULT_MODEL, Model
+from edge_spkr.evaluation.trials import TrialRun
 
-from ..tables import RATE, WARPS
+from ..frontend.tables import RATE, WARPS
 from . import codebooks, mixtures, neural, sequences, vectors
 from .classifier import Classifier, Person, Setting
 from .features import extractor

@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from edge_spkr.frontend import analyse
+from edge_spkr.core.frontend import analyse
 
-from ..assembly import frontend_model, standardised_frontend
-from ..tables import WARPS, FrontendSpec
-from ..voices import to_pcm
+from ..corpus.voices import to_pcm
+from ..frontend.tables import WARPS, FrontendSpec
+from ..training.assembly import frontend_model, standardised_frontend
 from . import auditory, prediction, source
 from .framing import TINY, emphasised, to_signal
 from .grid import Analysis

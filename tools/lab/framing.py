@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from ..tables import BINS, FFT, PREEMPHASIS, WINDOW, WINDOWS
+from ..frontend.tables import BINS, FFT, PREEMPHASIS, WINDOW, WINDOWS
 
 HOP = 160
 TINY = 1e-12

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from edge_spkr.errors import UsageError
 from edge_spkr.settings import from_table, read_settings, require_within
 
-from ..tables import WARPS, FrontendSpec
+from ..frontend.tables import WARPS, FrontendSpec
 
 PRESETS = Path(__file__).parent / "presets"
 FEATURES = (

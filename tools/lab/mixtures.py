@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..classic import Gmm, train_gmm
+from ..training.classic import Gmm, train_gmm
 from .classifier import Classifier, Person, Setting, log_sum, stretched
 
 TOP_MIXTURES = 5

@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
 from sklearn.neural_network import MLPClassifier
 
-from ..classic import train_codebook
+from ..training.classic import train_codebook
 from .classifier import Classifier, Person, Setting, log_sum, squared_distances, stretched
 
 FRAMES_EACH = 600  # the same for everyone, so that no class is likelier

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from ..tables import FFT, RATE, WINDOW
+from ..frontend.tables import FFT, RATE, WINDOW
 from .framing import HOP, TINY, frames_of
 
 FORMANTS = 5

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.ndimage import correlate1d
 from sklearn.decomposition import PCA
 
-from edge_spkr.frontend import analyse
+from edge_spkr.core.frontend import analyse
 
-from ..tables import BINS, FFT, RATE
-from ..voices import plain_frontend
+from ..corpus.voices import plain_frontend
+from ..frontend.tables import BINS, FFT, RATE
 from .framing import TINY, frames_of, power_spectra, to_signal
 from .grid import System
 

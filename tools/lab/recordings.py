@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_spkr.corpus import find_clips
-from edge_spkr.lists import listed_file
-from edge_spkr.trials import TrialSet
+from edge_spkr.evaluation.corpus import find_clips
+from edge_spkr.evaluation.lists import listed_file
+from edge_spkr.evaluation.trials import TrialSet
 
-from ..tables import RATE, WINDOW
-from ..voices import read_pcm
+from ..corpus.voices import read_pcm
+from ..frontend.tables import RATE, WINDOW
 
 BACKGROUND_SECONDS = 6
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_spkr import pages
-from edge_spkr.trials import as_text_cell
+from edge_spkr.evaluation import pages
+from edge_spkr.evaluation.trials import as_text_cell
 
 from .decisions import Rates
 from .experiment import Scored

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, signal
 
-from ..tables import RATE, WINDOW, FrontendSpec, filter_weights
+from ..frontend.tables import RATE, WINDOW, FrontendSpec, filter_weights
 from .framing import HOP, TINY, emphasised, frames_of, power_spectra
 from .prediction import inverse_filtered, predict
 

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
 
-from ..classic import Gmm
+from ..training.classic import Gmm
 from .classifier import Classifier, Person, Setting
 from .mixtures import GmmUbm, parameters, world_gmm
 

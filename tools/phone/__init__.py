@@ -10,11 +10,12 @@ import tempfile
 from pathlib import Path
 
 import edge_spkr
-from edge_spkr import lockout, prompts
+from edge_spkr import prompts
+from edge_spkr.core.model import MODES, Model
 from edge_spkr.errors import UsageError
 from edge_spkr.live import guide, utterances
-from edge_spkr.model import MODES, Model
 from edge_spkr.results import ADVICE, VERDICTS
+from edge_spkr.store import lockout
 
 APP = Path(__file__).parent / "app"
 STYLE = Path(edge_spkr.__file__).parent / "kiosk" / "static" / "base.css"

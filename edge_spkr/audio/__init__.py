@@ -1,0 +1,1 @@
+"""From files and arrays to the samples that the core takes."""

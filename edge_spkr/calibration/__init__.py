@@ -1,0 +1,1 @@
+"""Fits thresholds and fusion weights. Verifying never imports this."""

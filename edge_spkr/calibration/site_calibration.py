@@ -1,0 +1,223 @@
+"""`edge-spkr calibrate`: a cohort, fusion weights and thresholds from the user's own recordings.
+
+The speakers are split in two. Each half is scored with a cohort made of the other, since a stranger who is in the
+cohort scores too low, and each half is judged by a rule fitted on the other.
+"""
+
+from __future__ import annotations
+
+import copy
+import hashlib
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ..attempt import DEFAULT_FAR, EVIDENCE, Scoring
+from ..core.calibration_table import EVIDENCE_NAMES, MATCHERS, THRESHOLD_RATES, cohort_section, read_table
+from ..core.model import BACKENDS, MODES
+from ..enrolment import Enrolment
+from ..errors import UsageError
+from ..evaluation.corpus import find_clips
+from ..evaluation.metrics import eer, percent
+from ..evaluation.speaker_trials import lay_out
+from ..evaluation.trials import TrialRun, TrialSet, is_trial_folder
+from ..results import LOWEST_SCORE
+from ..verifier import Verifier
+from .fitting import VOICE_EVIDENCE, Evidence, accepted, fit_rule, supported_one_in, tail_scores
+
+LEAST_SPEAKERS, LEAST_OWNER_TRIALS = 20, 100  # to replace a rule that exists
+COHORT_FILES = 10  # of each speaker
+MOST_COHORT = 1024
+
+
+@dataclass(frozen=True)
+class Rates:
+    eer: float
+    strangers_accepted: float
+    owners_refused: float
+
+    @classmethod
+    def of(cls, judged: list[tuple[Evidence, np.ndarray]]) -> Rates:
+        kinds = np.concatenate([evidence.kinds for evidence, _ in judged])
+        scores = np.concatenate([evidence.values @ rule["voice_weights_q12"] for evidence, rule in judged])
+        accepts = np.concatenate([accepted(evidence, rule) for evidence, rule in judged])
+        owners, strangers = kinds == "owner", kinds == "stranger"
+        return cls(
+            eer(scores[owners], scores[strangers]), float(accepts[strangers].mean()), float(1 - accepts[owners].mean())
+        )
+
+
+@dataclass(frozen=True)
+class Outcome:
+    mode: str
+    speakers: int
+    owner_trials: int
+    stranger_trials: int
+    rarest_far: float  # that the trials can show
+    change: str  # "refitted", "tightened" or "none"
+    before: Rates | None  # None if there was no threshold
+    after: Rates
+
+    def rows(self) -> list[list[str]]:
+        rows = [["On speakers left out of the fit", "EER", "Strangers accepted", "Owners refused"]]
+        for label, rates in (("Before", self.before), ("After", self.after)):
+            figures = (
+                [percent(rates.eer), percent(rates.strangers_accepted, 3), percent(rates.owners_refused, 1)]
+                if rates
+                else None
+            )
+            rows.append([label, *(figures or ["no threshold", "none", "all"])])
+        return rows
+
+    def explanation(self) -> str:
+        support = (
+            f"false-accept rates down to {self.rarest_far:.2g}"
+            if self.rarest_far <= 0.1
+            else "no useful false-accept rate"
+        )
+        trials = f"{self.owner_trials:,} owner and {self.stranger_trials:,} stranger trials"
+        text = f"{self.speakers} speakers, {trials} support {support}. "
+        if self.change != "refitted":
+            done = (
+                "only tightened. To go back: calibrate --undo" if self.change == "tightened" else "left as they were."
+            )
+            text += f"A new fit takes {LEAST_SPEAKERS} speakers and 10,000 stranger trials, "
+            return text + f"so the thresholds of {self.mode} mode were {done}"
+        if self.rarest_far > DEFAULT_FAR:
+            text += "That is short of the default rate, so nothing is accepted unless --far asks for a supported one. "
+        return text + f"The calibration of {self.mode} mode is replaced. To go back: calibrate --undo"
+
+
+def calibrate_store(verifier: Verifier, folder: Path, mode: str | None = None) -> Outcome:
+    model = verifier.scoring().model
+    scoring = replace(_remembering(verifier.scoring()), backend=EVIDENCE, far=None)
+    trials = (
+        TrialSet.read(folder)
+        if is_trial_folder(folder)
+        else lay_out(str(folder), find_clips(folder), model, mode or "free")
+    )
+    mode, table = mode or trials.mode, read_table(model)
+    rules = table["rules"][MODES.index(mode)]
+    old = rules[0].copy()
+    if mode != "free" and not old["word_weights_q12"].any():
+        raise UsageError(f"this model has no word check for {mode} mode; train it with --calibrate on such trials")
+
+    everyone = _usable(Evidence.collect(TrialRun(trials, scoring, mode)), folder)
+    speakers = np.random.default_rng(0).permutation(np.unique(everyone.claimed))
+    halves = [set(speakers[0::2]), set(speakers[1::2])]
+    within_halves = [everyone.among(half) for half in halves]
+    is_ample = len(speakers) >= LEAST_SPEAKERS and len(everyone.of("owner")) >= LEAST_OWNER_TRIALS
+    sections: dict[str, bytes | None] = {}
+    if old["matchers"] and not (is_ample and supported_one_in(within_halves) >= 1 / DEFAULT_FAR):
+        used, rules[0] = [everyone], _tightened(old, everyone)
+        after = [(half, _tightened(old, other)) for half, other in zip(within_halves, within_halves[::-1], strict=True)]
+        if not all(len(half.of("stranger")) for half in within_halves):
+            within_halves, after = used, [(everyone, old)]
+        change = "tightened" if (rules[0]["thresholds_q12"] != old["thresholds_q12"]).any() else "none"
+    else:
+        change, used = "refitted", [_usable(half, folder) for half in within_halves]
+        if not _cohort_serves_other_modes(table, mode):
+            cohorts = [_cohort(trials, scoring, half) for half in halves]
+            runs = [
+                (_only(trials, half), replace(scoring, model=model.with_sections({"ocoh": c})))
+                for half, c in zip(halves, cohorts[::-1], strict=True)
+            ]
+            used, sections["ocoh"] = [Evidence.collect(TrialRun(*run, mode)) for run in runs], cohorts[0]
+        voice = ["outside", "network", *(["gmm"] if mode == "free" else ["vq", "dtw"])]
+        after = [(half, _fitted([other], voice, old)) for half, other in zip(used, used[::-1], strict=True)]
+        for backend, its_voice in {
+            "default": voice,
+            **({"embedding": ["outside"]} if scoring.embedder else {}),
+        }.items():
+            rules[BACKENDS.index(backend)] = _only_where_supported(_fitted(used, its_voice, old))
+
+    if change != "none":
+        verifier.store.replace_model(model.data, model.with_sections({**sections, "calb": table.tobytes()}).data)
+    counts = [sum(len(each.of(kind)) for each in used) for kind in ("owner", "stranger")]
+    before = Rates.of([(half, old) for half in within_halves]) if old["matchers"] else None
+    return Outcome(
+        mode, len(speakers), counts[0], counts[1], 1 / max(supported_one_in(used), 1), change, before, Rates.of(after)
+    )
+
+
+def _usable(evidence: Evidence, folder: Path) -> Evidence:
+    if len(evidence.of("owner")) < 2 or len(evidence.of("stranger")) < 10:
+        raise UsageError(
+            f"{folder} gives too few usable trials; record more speakers, with half a minute of clear speech each"
+        )
+    return evidence
+
+
+def _remembering(scoring: Scoring) -> Scoring:
+    """Each recording goes through a slow outside embedder once."""
+    if scoring.embedder is None:
+        return scoring
+    embedder, embed, known = copy.copy(scoring.embedder), scoring.embedder.embed, {}
+
+    def remembered(samples: np.ndarray) -> np.ndarray:
+        key = hashlib.sha256(samples.tobytes()).digest()
+        if key not in known:
+            known[key] = np.array(embed(samples))
+        return known[key]
+
+    embedder.embed = remembered
+    return replace(scoring, embedder=embedder)
+
+
+def _only(trials: TrialSet, speakers: set[str]) -> TrialSet:
+    speaker_of = trials.speakers()
+    return replace(
+        trials,
+        trials=[t for t in trials.trials if speaker_of[t.profile] in speakers and speaker_of[t.file] in speakers],
+    )
+
+
+def _cohort(trials: TrialSet, scoring: Scoring, speakers: set[str]) -> bytes:
+    speaker_of, files, vectors = trials.speakers(), defaultdict(list), []
+    for file in dict.fromkeys(trial.file for trial in trials.trials if speaker_of[trial.file] in speakers):
+        files[speaker_of[file]].append(file)
+    for own in files.values():
+        for file in own[:: -(-len(own) // COHORT_FILES)]:
+            audio, enrolment = trials.audio(file, scoring.model), Enrolment(scoring, "cohort", "free")
+            if enrolment.add(audio.samples, sample_rate=audio.sample_rate).kept:
+                vectors.append(
+                    scoring.embedder.unit_vector(scoring.model, audio)
+                    if scoring.embedder
+                    else enrolment.latest_embedding()
+                )
+    rows = np.array(vectors[:: -(-len(vectors) // MOST_COHORT)])
+    return cohort_section(np.pad(rows, [(0, 0), (0, -rows.shape[1] % 16)]))
+
+
+def _cohort_serves_other_modes(table: np.ndarray, mode: str) -> bool:
+    others = np.delete(table["rules"], MODES.index(mode), axis=0)
+    return bool(
+        others["voice_weights_q12"][others["matchers"] != 0][
+            :, [EVIDENCE_NAMES.index(name) for name in VOICE_EVIDENCE["outside"]]
+        ].any()
+    )
+
+
+def _fitted(sets: list[Evidence], voice: list[str], old: np.ndarray) -> np.ndarray:
+    """The word check stays as it was."""
+    rule = fit_rule(sets, "free", voice)
+    if old["word_weights_q12"].any():
+        rule["matchers"] |= MATCHERS["network"] | MATCHERS["dtw"] | MATCHERS["hmm"]
+        rule["word_weights_q12"], rule["word_threshold_q12"] = old["word_weights_q12"], old["word_threshold_q12"]
+    return rule
+
+
+def _only_where_supported(rule: np.ndarray) -> np.ndarray:
+    if rule["rarest_one_in"] < 1 / DEFAULT_FAR:
+        rule["thresholds_q12"][THRESHOLD_RATES <= DEFAULT_FAR * 1.001] = -LOWEST_SCORE * 4096
+    return rule
+
+
+def _tightened(rule: np.ndarray, evidence: Evidence) -> np.ndarray:
+    rule, strangers = rule.copy(), evidence.of("stranger") @ rule["voice_weights_q12"]
+    if len(strangers) >= 10:
+        needed = np.clip(np.ceil(tail_scores(strangers, THRESHOLD_RATES)), None, -LOWEST_SCORE * 4096)
+        rule["thresholds_q12"] = np.maximum.accumulate(np.maximum(rule["thresholds_q12"], needed))
+    return rule

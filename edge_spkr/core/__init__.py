@@ -1,0 +1,1 @@
+"""The C core, as Python objects. No other package imports the compiled module."""

@@ -1,0 +1,1 @@
+"""Other people's networks and engines, behind the core's checks."""

@@ -1,0 +1,115 @@
+"""Puts someone else's embedder behind the core's gates, and pins it to the store."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._native import lib
+from ..audio.sources import Audio, load
+from ..core.calibration_table import read_table
+from ..core.frontend import analyse, resample
+from ..core.model import Model
+from ..errors import EdgeSpkrError, ModelError, UsageError
+
+# Stores recognise a Python embedder by its vector for this clip, so the clip must never change.
+PROBE = Path(__file__).parents[1] / "data" / "probe.opus"
+SAME_EMBEDDER_COSINE = 0.995
+SHORTEST_SECONDS = 1.0
+LEVEL = 0.05
+
+
+class OutsideEmbedder:
+    """`embed` takes float32 samples at 16 kHz and returns a vector. `pin` is what the store remembers of it."""
+
+    def __init__(self, embed: Callable[[np.ndarray], Any], pin: dict[str, Any]) -> None:
+        self.embed, self.pin = embed, pin
+        self.length: int | None = None
+
+    def unit_vector(self, model: Model, audio: Audio) -> np.ndarray | None:
+        """None if there is no speech. The embedder hears only the speech, at a steady level, for a second or more."""
+        samples = resample(model, audio.samples, audio.sample_rate)
+        is_speech = np.repeat(analyse(model, samples)["speech"], lib.SPKR_HOP)
+        speech = samples[lib.SPKR_HOP :][: len(is_speech)][is_speech].astype(np.float64)
+        if not len(speech):
+            return None
+        speech -= speech.mean()
+        speech *= min(LEVEL / (speech.std() + 1e-9), 1 / (np.abs(speech).max() + 1e-9))
+        speech = np.resize(speech, max(len(speech), int(SHORTEST_SECONDS * lib.SPKR_RATE)))
+        try:
+            return self._checked(np.asarray(self.embed(speech.astype(np.float32))))
+        except EdgeSpkrError:
+            raise
+        except Exception as error:
+            raise ModelError(f"the outside embedder failed: {type(error).__name__}: {error}") from error
+
+    def _checked(self, vector: np.ndarray) -> np.ndarray:
+        if vector.dtype.kind not in "fiu":
+            raise ModelError(f"the outside embedder gave {vector.dtype} values, not numbers")
+        if vector.ndim == 0 or vector.shape[-1] != vector.size or vector.size != (self.length or vector.size):
+            raise ModelError(
+                f"the outside embedder gave the shape {vector.shape}, not one vector of {self.length or 'some'} numbers"
+            )
+        if not 8 <= vector.size <= lib.SPKR_MOST_OUTSIDE_LENGTH:
+            raise ModelError(
+                f"the outside embedder gave {vector.size} numbers; the limits are 8 and {lib.SPKR_MOST_OUTSIDE_LENGTH}"
+            )
+        vector = vector.astype(np.float64).ravel()
+        if not np.isfinite(vector).all() or not vector.any():
+            raise ModelError("the outside embedder gave NaN, infinity or a zero vector")
+        vector /= np.abs(vector).max()
+        return vector / np.linalg.norm(vector)
+
+    def vector(self, model: Model, audio: Audio) -> np.ndarray | None:
+        """As the core takes it."""
+        unit = self.unit_vector(model, audio)
+        return None if unit is None else np.round(unit * 2**24).astype(np.int32)
+
+
+def _open(given: Any, pinned: dict[str, Any] | None) -> OutsideEmbedder:
+    if isinstance(given, OutsideEmbedder):
+        return given
+    if given is None and pinned and "path" not in pinned:
+        raise UsageError("this store was made with a Python embedder; open it with Verifier(store, embedder=...)")
+    if given is None or isinstance(given, str | os.PathLike):
+        from .outside_files import open_file
+
+        return OutsideEmbedder(*open_file(Path(given or (pinned or {})["path"]), pinned))
+    embed = getattr(given, "embed", given)
+    if not callable(embed):
+        raise UsageError(
+            "an embedder is a .tflite or .onnx file, a function of samples, or an object with an embed method"
+        )
+    return OutsideEmbedder(embed, {})
+
+
+def attach(model: Model, given: Any, is_new: bool) -> tuple[Model, OutsideEmbedder]:
+    """For a new store, the model comes back naming the embedder, and without its thresholds."""
+    section = model.sections.get("OUTS")
+    if section is None and not is_new:
+        raise ModelError("this store was made without an outside embedder; choose one when a new store is created")
+    pinned = None if section is None else json.loads(bytes(section[4:]))
+    embedder = _open(given, pinned)
+    if section is not None and pinned is not None:
+        embedder.length = int.from_bytes(section[:4], "little")
+        if embedder.pin.get("sha256") != pinned.get("sha256"):
+            raise ModelError("this is not the embedder that the store was made with: its hash differs")
+        if "sha256" in pinned:
+            return model, embedder
+    probe = embedder.unit_vector(model, load(PROBE, model))
+    assert probe is not None
+    if pinned is not None:
+        if probe @ pinned["probe"] < SAME_EMBEDDER_COSINE:
+            raise ModelError("this is not the embedder that the store was made with: it gives other vectors")
+        return model, embedder
+    embedder.length, table = len(probe), read_table(model)
+    table["rules"]["matchers"] = table["rules"]["rarest_one_in"] = 0
+    description = json.dumps(embedder.pin or {"probe": probe.round(5).tolist()}).encode()
+    return model.with_sections(
+        {"OUTS": len(probe).to_bytes(4, "little") + description, "calb": table.tobytes(), "ocoh": None}
+    ), embedder

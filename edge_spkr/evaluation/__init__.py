@@ -1,0 +1,1 @@
+"""Trial lists and error rates. Verifying never imports this."""

@@ -1,0 +1,194 @@
+"""Runs a trial folder through the path that `enroll` and `verify` take, analysing each file once."""
+
+from __future__ import annotations
+
+import csv
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from .._native import lib
+from ..attempt import Attempt, Claim, Scoring
+from ..audio.sources import Audio, load
+from ..core.model import Model, Profile
+from ..enrolment import Enrolment
+from ..errors import EnrolmentRefused, UsageError
+from ..prompts import plain_digits
+from ..results import Result
+from .lists import Row, listed_file, read_list
+
+KINDS = ("owner", "stranger", "wrong-phrase")
+
+
+@dataclass(frozen=True)
+class Take:
+    file: str
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Trial:
+    profile: str
+    file: str
+    prompt: str
+    kind: str
+
+
+@dataclass(frozen=True)
+class TrialSet:
+    name: str
+    folder: Path
+    takes: dict[str, list[Take]]  # by profile
+    trials: list[Trial]
+
+    @classmethod
+    def read(cls, folder: Path) -> TrialSet:
+        takes = defaultdict(list)
+        for row in read_list(_list_in(folder, "enroll"), ["profile", "file"]):
+            takes[row["profile"]].append(Take(row["file"], row["text"]))
+        trials = [_trial(row, takes) for row in read_list(_list_in(folder, "trials"), ["profile", "file", "kind"])]
+        if not trials:
+            raise UsageError(f"{folder} lists no trials")
+        return cls(folder.resolve().name, folder, dict(takes), trials)
+
+    @property
+    def mode(self) -> str:
+        """The one that the trials were laid out for."""
+        if any(trial.prompt for trial in self.trials):
+            return "challenge"
+        return "phrase" if any(trial.kind == "wrong-phrase" for trial in self.trials) else "free"
+
+    def audio(self, file: str, model: Model) -> Audio:
+        return load(listed_file(self.folder, file), model)
+
+    def speakers(self) -> dict[str, str]:
+        """For each profile and each owner's file, its speaker's first profile. Owners' trials link them."""
+        leader = {key: key for key in (*self.takes, *(trial.file for trial in self.trials))}
+
+        def find(key: str) -> str:
+            while leader[key] != key:
+                leader[key] = leader[leader[key]]
+                key = leader[key]
+            return key
+
+        own = [(trial.profile, trial.file) for trial in self.trials if trial.kind != "stranger"]
+        for pair in (*own, *self._profiles_of_one_speaker(own)):
+            first, second = sorted(map(find, pair), key=lambda key: (key not in self.takes, key))
+            leader[second] = first
+        return {key: find(key) for key in leader}
+
+    def _profiles_of_one_speaker(self, own: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        """Two sessions of one person may share no owner's file. But where everyone also plays a stranger to the
+        others, only one person's profiles have the very same strangers."""
+        strangers, alike = defaultdict(set), defaultdict(list)
+        for trial in self.trials:
+            if trial.kind == "stranger":
+                strangers[trial.profile].add(trial.file)
+        everyones = set().union(*strangers.values())
+        for profile in sorted({profile for profile, file in own if file in everyones} & strangers.keys()):
+            alike[frozenset(strangers[profile])].append(profile)
+        return [(group[0], other) for group in alike.values() for other in group[1:]]
+
+
+def is_trial_folder(folder: Path) -> bool:
+    return any((folder / f"trials.{suffix}").is_file() for suffix in ("tsv", "csv"))
+
+
+def _list_in(folder: Path, stem: str) -> Path:
+    for path in (folder / f"{stem}.tsv", folder / f"{stem}.csv"):
+        if path.is_file():
+            return path
+    raise UsageError(f"{folder} is not a trial folder: it has no {stem}.tsv")
+
+
+def _trial(row: Row, takes: dict[str, list[Take]]) -> Trial:
+    if row["kind"].lower() not in KINDS:
+        raise UsageError(f"{row.where}: the kind {row['kind']!r} is not one of {', '.join(KINDS)}")
+    if row["profile"] not in takes:
+        raise UsageError(f"{row.where}: the profile {row['profile']!r} is not in the enrolment list")
+    try:  # a spreadsheet drops a prompt's leading zeros
+        prompt = row["prompt"] and plain_digits(row["prompt"]).zfill(lib.SPKR_PROMPT_DIGITS)
+    except UsageError as error:
+        raise UsageError(f"{row.where}: the prompt {error}") from None
+    if len(prompt) > lib.SPKR_PROMPT_DIGITS:
+        raise UsageError(f"{row.where}: the prompt {prompt} has more than five digits")
+    return Trial(row["profile"], row["file"], prompt, row["kind"].lower())
+
+
+class TrialRun:
+    """`hear` may replace the reading of a file; its second argument is true for enrolment."""
+
+    def __init__(
+        self, trials: TrialSet, scoring: Scoring, mode: str, hear: Callable[[str, bool], Audio] | None = None
+    ) -> None:
+        self.trials, self.scoring, self.mode, self._hear = (
+            trials,
+            scoring,
+            mode,
+            hear or (lambda file, _: trials.audio(file, scoring.model)),
+        )
+        self.profiles: dict[str, Profile] = {}
+        self.refusals: dict[str, EnrolmentRefused] = {}
+        for name in sorted({trial.profile for trial in trials.trials}):
+            try:
+                self.profiles[name] = self._enrol(name)
+            except EnrolmentRefused as refusal:
+                self.refusals[name] = refusal
+
+    def _enrol(self, name: str) -> Profile:
+        enrolment = Enrolment(self.scoring, name, self.mode)
+        for take in self.trials.takes[name]:
+            audio = self._hear(take.file, True)
+            enrolment.require(
+                audio.samples, take.text if self.mode == "challenge" else None, sample_rate=audio.sample_rate
+            )
+        return enrolment.finish()
+
+    def claims_by_file(self) -> Iterator[tuple[Audio, list[int], list[Claim]]]:
+        """Each file's audio, and the numbers and claims of its trials whose profile was enrolled."""
+        by_file = defaultdict(list)
+        for index, trial in enumerate(self.trials.trials):
+            if trial.profile in self.profiles:
+                by_file[trial.file].append(index)
+        for file, indices in by_file.items():
+            tried = [self.trials.trials[index] for index in indices]
+            claims = [Claim(self.profiles[t.profile], t.prompt if self.mode == "challenge" else None) for t in tried]
+            yield self._hear(file, False), indices, claims
+
+    def attempts(self) -> Iterator[tuple[list[int], Attempt]]:
+        for audio, indices, claims in self.claims_by_file():
+            yield indices, Attempt(self.scoring, claims, audio.sample_rate).push_all(audio)
+
+    def results(self) -> list[Result]:
+        """One for each trial, in order. Those of a refused enrolment are retries."""
+        found = {
+            index: result
+            for indices, attempt in self.attempts()
+            for index, result in zip(indices, attempt.results(), strict=True)
+        }
+        return [
+            found[index] if index in found else Result("retry", self.refusals[trial.profile].reason)
+            for index, trial in enumerate(self.trials.trials)
+        ]
+
+
+def write_scores(path: Path, trials: list[Trial], results: list[Result]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter="\t", lineterminator="\n")
+        writer.writerow(["profile", "file", "prompt", "score", "verdict"])
+        for trial, result in zip(trials, results, strict=True):
+            writer.writerow(
+                [
+                    as_text_cell(trial.profile),
+                    as_text_cell(trial.file),
+                    trial.prompt,
+                    f"{result.score:.4f}",
+                    result.verdict,
+                ]
+            )
+
+
+def as_text_cell(text: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,1 @@
+"""Sets and measures the thresholds of a new model."""

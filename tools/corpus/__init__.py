@@ -1,0 +1,1 @@
+"""Training speech in memory."""

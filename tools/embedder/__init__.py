@@ -1,1 +1,0 @@
-"""The speaker embedder: its network, training, and conversion to int8."""

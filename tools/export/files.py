@@ -1,0 +1,68 @@
+"""A model as a C array or a .tflite file, and a description of one."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edge_spkr.core.calibration_table import MATCHERS, read_table
+from edge_spkr.core.layers import context_frames, multiplies_a_second, unpack_network
+from edge_spkr.core.model import BACKENDS, MODES, Model
+from edge_spkr.embedders import tflite_graph
+from edge_spkr.errors import UsageError
+
+
+def c_source(data: bytes, symbol: str) -> str:
+    if not (symbol.isidentifier() and symbol.isascii()):
+        raise UsageError(f"{symbol!r} is not a name in C")
+    lines = ("    " + "".join(f"{byte}," for byte in data[start : start + 32]) for start in range(0, len(data), 32))
+    return (
+        "/* Written by edge-spkr-tools export. Give both to spkr_model_open. */\n"
+        "#include <stddef.h>\n#include <stdint.h>\n\n"
+        f"const size_t {symbol}_size = {len(data)};\n"
+        f"const uint8_t {symbol}[{len(data)}] __attribute__((aligned(64))) = {{\n" + "\n".join(lines) + "\n};\n"
+    )
+
+
+def write_tflite(model: Model, path: Path) -> None:
+    """With the settings file that lets it serve as an outside embedder."""
+    path.write_bytes(tflite_graph.build(model, pooled=True))
+    silence = max(context_frames(unpack_network(model.sections["NETW"])[0]))
+    path.with_suffix(".toml").write_text(f'input = "edge-spkr"\npadding = {silence}\n', encoding="utf-8")
+
+
+def describe(model: Model) -> dict[str, Any]:
+    def count(tag: str) -> int:
+        return int(np.frombuffer(model.sections[tag], "<i4", 1)[0])
+
+    found: dict[str, Any] = {
+        "bytes": len(model.data),
+        "sections": {tag: len(content) for tag, content in model.sections.items()},
+    }
+    found |= json.loads(bytes(model.sections.get("card", b"{}")))
+    found |= {"filters": count("BANK"), "static_cepstra": count("CEPS")}
+    if "NETW" not in model.sections:
+        return found
+    layers = unpack_network(model.sections["NETW"])[0]
+    found |= {
+        "layers": [" ".join(f"{key}={value}" for key, value in layer.shape._asdict().items()) for layer in layers],
+        "weights": sum(layer.weights.size for layer in layers),
+        "multiplies_a_second": round(multiplies_a_second(layers)),
+        "embedding_length": count("POOL"),
+        "cohort": int(np.frombuffer(model.sections["coho"], "<i4", 2)[1]),
+        "background_codewords": count("VQBG"),
+        "gmm_mixtures": count("UBM "),
+        "svm_cohort": count("SVMC"),
+    }
+    found["thresholds"] = [
+        f"{mode} {backend}: {rule['thresholds_q12'][2] / 4096:.2f} at 0.001, "
+        f"supported to {1 / max(rule['rarest_one_in'], 1):.2g}, "
+        + "+".join(name for name, bit in MATCHERS.items() if rule["matchers"] & bit)
+        for mode, rules in zip(MODES, read_table(model)["rules"], strict=True)
+        for backend, rule in zip(BACKENDS, rules, strict=True)
+        if rule["matchers"]
+    ]
+    return found

@@ -1,0 +1,1 @@
+"""The front end's fixed-point tables."""

@@ -1,0 +1,1 @@
+"""Trains the network and the background models, and converts them to integers."""

@@ -1,0 +1,101 @@
+"""Fits the word head after the layers: the directions that tell sounds apart, whatever the room or the take."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+import numpy as np
+import torch
+from scipy import fft, linalg
+
+from edge_spkr.core.frontend import analyse
+from edge_spkr.core.model import Model
+
+from ..corpus.channels import Channels, Harshness
+from ..corpus.voices import Voice, to_pcm
+from ..frontend.tables import RATE
+from .network import WORD_FEATURES, Embedder, by_time
+
+SAMPLES, LEAD = 2 * RATE, RATE // 4
+RECORDINGS = 1200
+OTHER_TAKE_WEIGHT = 0.3
+HARSH = Harshness(room=0.7, noise=0.85, snr_db=(3, 20))
+_LOUD_RANGE_Q9 = 28 * 170
+
+
+class _Views:
+    """The word layer's outputs for the loud frames of a recording, as it is and through a harsh channel."""
+
+    def __init__(self, embedder: Embedder, frontend: Model, channels: Channels, rng: np.random.Generator) -> None:
+        self._embedder, self._frontend, self._channels, self._rng = embedder, frontend, channels, rng
+
+    def __call__(self, speech: np.ndarray) -> np.ndarray:
+        samples = np.pad(speech.astype(np.float32), (LEAD, SAMPLES))[:SAMPLES]
+        clean = analyse(self._frontend, to_pcm(samples + 1e-4 * self._rng.standard_normal(SAMPLES)))
+        harsh = analyse(self._frontend, to_pcm(self._channels.record(fft.rfft(samples), self._rng)))
+        shape = self._embedder.shape
+        stride, middle = shape.timing(shape.word_layer)
+        inputs = np.pad(
+            np.stack([clean["network_input"], harsh["network_input"]]), [(0, 0), (middle, middle + 1), (0, 0)]
+        )
+        hidden = by_time(self._embedder.frames(torch.from_numpy(inputs)).layers[shape.word_layer]).numpy()
+        signal = clean["signal_q9"][::stride]
+        return hidden[:, : len(signal)][:, signal > signal.max() - _LOUD_RANGE_Q9]
+
+
+def _discriminants(frames: np.ndarray, differences: list[tuple[np.ndarray, float]]) -> np.ndarray:
+    within = sum(weight * rows.T @ rows / len(rows) for rows, weight in differences if len(rows))
+    within = within + (1e-3 * np.trace(within) / frames.shape[1] + 1e-9) * np.eye(frames.shape[1])
+    return linalg.eigh(np.cov(frames.T), within)[1][:, : -WORD_FEATURES - 1 : -1]
+
+
+def _aligned(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """For each frame of the first, the frame of the second that dynamic time warping pairs it with."""
+    unit = [rows / np.linalg.norm(rows, axis=1, keepdims=True) for rows in (first, second)]
+    costs, totals = 1 - unit[0] @ unit[1].T, np.full((len(first), len(second) + 2), np.inf)
+    totals[0, 2] = 0
+    for t in range(1, len(first)):
+        totals[t, 2:] = costs[t] + np.minimum(
+            totals[t - 1, 1:-1], np.minimum(totals[t - 1, 2:], totals[t - 1, :-2]) + 0.1
+        )
+    path = [min(len(second) + 1, 2 * len(first))]
+    for t in range(len(first) - 2, -1, -1):
+        path.append(path[-1] - int(np.argmin(totals[t, path[-1] - 2 : path[-1] + 1][::-1])))
+    return np.array(path[::-1]) - 2
+
+
+@torch.no_grad()
+def fit_word_head(
+    embedder: Embedder,
+    voices: list[Voice],
+    noises: list[np.ndarray],
+    rooms: list[np.ndarray],
+    frontend: Model,
+    seed: int,
+) -> None:
+    rng = np.random.default_rng([seed, 3])
+    view = _Views(embedder, frontend, Channels(SAMPLES, noises, rooms, rng, HARSH, variety=200), rng)
+    sayings = defaultdict(list)
+    for voice in voices:
+        for clip, text in zip(voice.clips, voice.texts, strict=True):
+            if text and len(clip) <= SAMPLES - LEAD:
+                sayings[text].append(clip)
+    repeated = [clips for clips in sayings.values() if len(clips) >= 10]
+    pairs = [
+        [view(clips[n]) for n in rng.choice(len(clips), 2, replace=False)]
+        for clips in (repeated * RECORDINGS)[: RECORDINGS // 2]
+    ]
+    singles = [
+        view(voice.joined(3)[-SAMPLES:])
+        for voice in sorted(voices, key=lambda voice: -voice.seconds)[: RECORDINGS // 2]
+    ]
+    clean, harsh = np.concatenate(singles + [views for pair in pairs for views in pair], axis=1).astype(np.float64)
+    frames, across_channels = np.concatenate([clean, harsh]), (clean - harsh, 1.0)
+    centre, directions = frames.mean(0), _discriminants(frames, [across_channels])
+    across_takes = [np.zeros((0, len(centre)))]
+    for first, second in pairs:
+        path = _aligned((first[0] - centre) @ directions, (second[0] - centre) @ directions)
+        across_takes += [first[0] - second[1][path], first[1] - second[0][path]]
+    directions = _discriminants(frames, [across_channels, (np.concatenate(across_takes), OTHER_TAKE_WEIGHT)])
+    embedder.words.weight.copy_(torch.from_numpy(directions.T.copy()))
+    embedder.words.bias.copy_(torch.from_numpy(-centre @ directions))
