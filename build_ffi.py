@@ -1,4 +1,4 @@
-"""Builds the C core into edge_spkr._native, with the public header as its declaration."""
+"""Builds the C core into edge_spkr.core._native, with the public header as its declaration."""
 
 import re
 from glob import glob
@@ -13,8 +13,8 @@ header = re.sub(r"^#(include|ifndef|endif|define EDGE_SPKR_H).*$", "", header, f
 ffi = FFI()
 ffi.cdef(header + "int widen_int16(int16_t *, size_t, int32_t *); int widen_float32(float *, size_t, int32_t *);")
 ffi.set_source(
-    "edge_spkr._native",
-    Path("edge_spkr/_native_glue.c").read_text(encoding="utf-8"),
+    "edge_spkr.core._native",
+    Path("edge_spkr/core/_native_glue.c").read_text(encoding="utf-8"),
     sources=sorted(glob("firmware_ref/src/*.c") + glob("firmware_ref/kernels/*.c")),
     depends=sorted(glob("firmware_ref/*/*.h") + glob("firmware_ref/*/*.inc")),
     include_dirs=["firmware_ref/include"],

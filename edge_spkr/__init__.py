@@ -5,7 +5,7 @@ from .enrolment import Enrolment
 from .errors import AudioError, EdgeSpkrError, EnrolmentRefused, MicrophoneError, ModelError, StoreError, UsageError
 from .prompts import Prompt
 from .results import Progress, Result
-from .store.database import Person
+from .store.roster import Person
 from .verifier import Verifier
 
 __all__ = [

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._native import ffi, lib
-from .audio.sources import Audio, block_channel, checked_rate, to_pcm
+from .audio.sources import Audio, block_channel, checked_rate
+from .core.attempt import Claim, CoreAttempt
 from .core.calibration_table import rarest_rate
-from .core.model import BACKENDS, Model, Profile, check, choice, set_up
+from .core.model import Model, Profile
+from .core.samples import to_array, to_pcm
 from .errors import UsageError
 from .prompts import Prompt
 from .results import Result
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from .embedders.tflite_engine import TfliteEngine
 
 DEFAULT_FAR = 0.001
-EVIDENCE = "evidence"  # the backend that runs every matcher and never accepts
 MOST_KEPT_SECONDS = 60
 
 
@@ -40,14 +40,19 @@ class Scoring:
         return replace(self, backend=backend or self.backend, far=self.far if far is None else far)
 
 
-@dataclass(frozen=True)
-class Claim:
-    profile: Profile
-    prompt: str | None = None
-
-
 class Attempt:
-    """Push blocks of any size, then finish. After an error, it can no longer accept."""
+    """One utterance, scored while it is spoken. `Verifier.stream` makes it, and it belongs to one thread at a time.
+
+    Push blocks of any size, and then finish. After an error it can no longer accept.
+
+    Example:
+        >>> attempt = verifier.stream("ann", sample_rate=16000)
+        >>> for block in blocks:
+        ...     if attempt.push(block):
+        ...         break
+        >>> attempt.finish().verdict
+        'accept'
+    """
 
     def __init__(
         self,
@@ -55,127 +60,122 @@ class Attempt:
         claims: Sequence[Claim],
         sample_rate: int,
         *,
+        other_models: Sequence[tuple[Scoring, Sequence[Claim]]] = (),
         channel: int | None = None,
         crowd: int = 1,
         prompt: Prompt | None = None,
+        is_enrolled: Callable[[Profile], bool] = lambda profile: True,
     ) -> None:
-        self._scoring, self._claims, self._channel, self._prompt = scoring, claims, channel, prompt
-        self.sample_rate = checked_rate(sample_rate)
+        self._channel, self._prompt, self._is_enrolled = channel, prompt, is_enrolled
+        self.sample_rate = rate = checked_rate(sample_rate)
         self.enough = False  # more speech would hardly change the verdict
         self._result: Result | None = None
         self._failure: BaseException | None = None
-        self._last_push = perf_counter()
+        self._parts = [
+            (each, CoreAttempt(each.model, its, rate, each.backend, checked_far(each, _modes(its), crowd), crowd))
+            for each, its in ((scoring, claims), *other_models)
+        ]
+        self._streaming = [core for each, core in self._parts if each.engine is None]
         # Other engines and embedders take the utterance whole, so for them it is kept.
-        self._kept: list[np.ndarray] | None = [] if scoring.engine or scoring.embedder else None
-        self._room = MOST_KEPT_SECONDS * self.sample_rate
-
-        backend = (
-            lib.SPKR_BACKEND_EVIDENCE if scoring.backend == EVIDENCE else choice("backend", scoring.backend, BACKENDS)
-        )
-        options = ffi.new(
-            "spkr_attempt_options *",
-            (self.sample_rate, backend, checked_far(scoring, (c.profile.mode for c in claims)), crowd),
-        )
-        prompts: dict[str | None, Any] = {
-            digits: ffi.new("char[]", digits.encode())
-            for digits in {claim.prompt for claim in claims}
-            if digits is not None
-        }
-        listed = ffi.new(
-            "spkr_claim[]", [(claim.profile.handle, prompts.get(claim.prompt, ffi.NULL)) for claim in claims]
-        )
-        arguments = scoring.model.handle, options, listed, len(claims)
-        self._handle, self._memory = set_up(
-            "spkr_attempt",
-            lib.spkr_attempt_size(*arguments),
-            lib.spkr_attempt_init,
-            *arguments,
-            subject=f"the {scoring.backend} backend",
-        )
+        self._kept: list[np.ndarray] | None = [] if any(s.engine or s.embedder for s, _ in self._parts) else None
+        self._room = MOST_KEPT_SECONDS * rate
+        self._last_push = perf_counter()
 
     def push(self, block: np.ndarray) -> bool:
-        """Returns `enough`."""
+        """Scores the next samples, and returns whether more speech would hardly change the verdict.
+
+        Args:
+            block: Samples shaped `(n,)` or `(n, channels)`, as int16, int32, float32 or float64.
+
+        Raises:
+            AudioError: The samples are not sound. `finish` will raise it again.
+        """
         self._last_push = perf_counter()
         if self._result is not None:
             raise UsageError("this attempt has already ended")
         try:
             block = np.asarray(block)
-            pcm = to_pcm(block if block.ndim == 1 else block_channel(block, self._channel))
+            samples = block if block.ndim == 1 else block_channel(block, self._channel)
+            pcm = to_pcm(samples if self._kept is None else self._keep(samples, self._kept))
         except BaseException as error:
             self._failure = error
             raise
-        if self._kept is not None:
-            pcm = self._keep(pcm, self._kept)
-        if self._scoring.engine is None and lib.spkr_attempt_push(self._handle, pcm, len(pcm)):
-            self.enough = True
+        done = 0
+        for core in self._streaming:
+            if core.push(pcm):
+                done += 1
+                self.enough |= done == len(self._parts) or not core.gave_up
         return self.enough
 
-    def _keep(self, pcm: Any, kept: list[np.ndarray]) -> Any:
-        piece = np.frombuffer(ffi.buffer(pcm), np.int32)[: self._room].copy()
+    def _keep(self, samples: np.ndarray, kept: list[np.ndarray]) -> np.ndarray:
+        piece = to_array(samples)[: self._room].copy()
         if len(piece):
             kept.append(piece)
         self._room -= len(piece)
         self.enough |= not self._room
-        return to_pcm(piece)
+        return piece
 
     def push_all(self, audio: Audio) -> Attempt:
-        """As if from a microphone, so that the latency is that of a last block of 20 ms."""
+        # As if from a microphone, so that the latency is that of a last block of 20 ms.
         last = max(len(audio.samples) - audio.sample_rate // 50, 0)
         self.push(audio.samples[:last])
         self.push(audio.samples[last:])
         return self
 
     def audio_lost(self) -> None:
-        """Say so when the source drops samples. The attempt then ends in a retry."""
-        lib.spkr_attempt_audio_lost(self._handle)
+        """Call this when the source drops samples. The attempt then ends in a retry."""
+        for _, core in self._parts:
+            core.audio_lost()
 
     def finish(self) -> Result:
-        """The answer for the claim that fits best."""
+        """Ends the attempt, and returns the answer for the person who fits best. It may be called again."""
         if self._failure is not None:
             raise self._failure
         if self._result is None:
             try:
-                best = self._conclude()
+                bests = [self._describe(core, self._conclude(each, core)) for each, core in self._parts]
             except BaseException as error:
                 self._failure = error
                 raise
-            self._result = self._describe(best, None)
+            best = max(bests, key=lambda result: (result.accepted, result.score - result.threshold))
+            self._result = replace(best, latency_ms=round((perf_counter() - self._last_push) * 1000, 3))
+            self._kept = None
         return self._result
 
-    def _conclude(self) -> int:
-        engine, embedder = self._scoring.engine, self._scoring.embedder
+    def _conclude(self, scoring: Scoring, core: CoreAttempt) -> int:
         if self._kept is not None:
             whole = Audio(np.concatenate([np.zeros(0, np.int32), *self._kept]), self.sample_rate)
-            self._kept.clear()
-            if embedder and (vector := embedder.vector(self._scoring.model, whole)) is not None:
-                check(lib.spkr_attempt_outside_vector(self._handle, to_pcm(vector), len(vector)))
-            if engine:
-                outputs = engine.run(whole)
-                lib.spkr_attempt_network_outputs(self._handle, outputs.handle)
-                lib.spkr_attempt_push(self._handle, to_pcm(whole.samples), len(whole.samples))
-                return lib.spkr_attempt_finish(self._handle)
-        return lib.spkr_attempt_finish(self._handle)
+            if scoring.embedder and (vector := scoring.embedder.vector(scoring.model, whole)) is not None:
+                core.give_outside_vector(vector)
+            if scoring.engine:
+                core.give_network_outputs(*scoring.engine.run(whole))
+                core.push(to_pcm(whole.samples))
+        return core.finish()
 
-    def core_result(self, index: int) -> Any:
-        result = ffi.new("spkr_result *")
-        check(lib.spkr_attempt_result(self._handle, index, result))
-        return result
-
-    def _describe(self, index: int, latency_ms: float | None) -> Result:
-        profile, core = self._claims[index].profile, self.core_result(index)
-        if latency_ms is None:
-            latency_ms = (perf_counter() - self._last_push) * 1000
-        result = Result.from_core(core, profile.name, profile.mode != "free", latency_ms)
+    def _describe(self, core: CoreAttempt, index: int, latency_ms: float = 0.0) -> Result:
+        profile = core.claims[index].profile
+        result = Result.from_core(core.result(index), profile.name, profile.mode != "free", latency_ms)
+        if result and not self._is_enrolled(profile):  # removed or replaced while they spoke
+            return Result("reject", "nobody_enrolled", latency_ms=latency_ms)
         return result.as_retry("prompt_expired") if self._prompt and self._prompt.expired else result
 
     def results(self) -> list[Result]:
-        """Finishes, and gives the answer for every claim."""
+        # The answer for every claim, model by model.
         latency_ms = self.finish().latency_ms
-        return [self._describe(index, latency_ms) for index in range(len(self._claims))]
+        return [self._describe(core, n, latency_ms) for _, core in self._parts for n in range(len(core.claims))]
+
+    def core_results(self) -> Any:
+        # The same, as an array of spkr_result.
+        self.finish()
+        return np.concatenate([core.results() for _, core in self._parts])
 
 
-def checked_far(scoring: Scoring, modes: Iterable[str]) -> int:
-    """As the core takes it: one in so many, or 0 for the default."""
+def _modes(claims: Sequence[Claim]) -> Iterable[str]:
+    return (claim.profile.mode for claim in claims)
+
+
+def checked_far(scoring: Scoring, modes: Iterable[str], crowd: int = 1) -> int:
+    """As the core takes it: one in so many, or 0 for the default. `crowd` people share the rate."""
     far = scoring.far
     if far is None:
         return 0
@@ -183,9 +183,11 @@ def checked_far(scoring: Scoring, modes: Iterable[str]) -> int:
         raise UsageError(
             f"the false-accept rate must be above 0 and at most 0.1, not {far}; 0.001 means one attempt in 1,000"
         )
+    one_in = round(min(1 / far, 1e9))
     for mode in sorted(set(modes)):
-        if far < (rarest := rarest_rate(scoring.model, mode, scoring.backend)):
+        if 1 / (one_in * crowd) < (rarest := rarest_rate(scoring.model, mode, scoring.backend)):
+            asked = f"{far:g}" if crowd == 1 else f"{far:g} shared among {crowd:,} people"
             raise UsageError(
-                f"the calibration data supports false-accept rates down to {rarest:.2g} in {mode} mode, not {far:g}"
+                f"the calibration data supports false-accept rates down to {rarest:.2g} in {mode} mode, not {asked}"
             )
-    return round(min(1 / far, 1e9))
+    return one_in

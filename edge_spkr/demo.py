@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ._native import lib
 from .audio.sources import load
+from .core.header import RATE
 from .core.model import Model, kernel_sets
 from .prompts import Prompt
 from .results import Result
@@ -59,12 +59,12 @@ def run_demo(model: Path | None, say: Callable[[str], None] | None) -> list[Scen
         recording = owner_saying(first.digits, verifier.scoring().model)
         show(
             f"The owner answers the prompt {first}",
-            verifier.verify("owner", recording, sample_rate=lib.SPKR_RATE, prompt=first),
+            verifier.verify("owner", recording, sample_rate=RATE, prompt=first),
             True,
         )
         show(
             f"A replay of that answer, for the prompt {second}",
-            verifier.verify("owner", recording, sample_rate=lib.SPKR_RATE, prompt=second),
+            verifier.verify("owner", recording, sample_rate=RATE, prompt=second),
             False,
         )
     return scenes

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ._native import ffi, lib
 from .attempt import MOST_KEPT_SECONDS, Scoring
-from .audio.sources import Audio, Source, describe, load, to_pcm
-from .core.model import MODES, Profile, check, choice, set_up
+from .audio.sources import Audio, Source, describe, load
+from .core.enrolment import CoreEnrolment
+from .core.header import TAKES_WANTED
+from .core.model import Profile
 from .errors import EnrolmentRefused
 from .prompts import plain_digits
 from .results import Progress
@@ -22,7 +23,17 @@ _TOO_SHORT = {
 
 
 class Enrolment:
-    """Add takes until the progress is 100%, then finish. A take that is refused is left out."""
+    """A profile in the making. `Verifier.enrolment` makes it, and it belongs to one thread at a time.
+
+    Add takes until `progress.percent` is 100, and then finish. A take that is refused is left out.
+
+    Example:
+        >>> enrolment = verifier.enrolment("cy")
+        >>> for take in ["a.wav", "b.wav", "c.wav"]:
+        ...     progress = enrolment.add(take)
+        >>> enrolment.finish().name
+        'cy'
+    """
 
     def __init__(
         self,
@@ -33,34 +44,31 @@ class Enrolment:
         extend: Profile | None = None,
         save: Callable[[Profile], None] | None = None,
     ) -> None:
-        self._scoring, self._extend, self._save = scoring, extend, save
-        self.name, self.mode = name, "free" if extend else mode
+        self._scoring, self._save = scoring, save
+        self.name, self.mode = name, extend.mode if extend else mode
         self.progress = Progress(0, 0.0, "too_few_takes", (0,) * 10, 0.0)
-        self.word_fit = 0.0  # after finishing: how well the least typical take's words fit the others'
         self._offered = 0
         self._kept: list[tuple[int, str]] = []  # each good take's number and label
-        options = ffi.new("spkr_enrolment_options *", {"mode": choice("mode", mode, MODES)})
-        options.extend = extend.handle if extend else ffi.NULL
-        size = lib.spkr_enrolment_size(scoring.model.handle, options)
-        self._handle, self._memory = set_up(
-            "spkr_enrolment", size, lib.spkr_enrolment_init, scoring.model.handle, options, subject="enrolment"
-        )
+        self._core = CoreEnrolment(scoring.model, self.mode, extend)
 
     def add(
         self, take: Source, text: str | None = None, *, sample_rate: int | None = None, channel: int | None = None
     ) -> Progress:
-        """`text` is the digits that a challenge take says."""
+        """Adds a take if it is good, and returns the progress, whose `reason` says what was wrong if not.
+
+        Args:
+            take: A path, or an array with `sample_rate`.
+            text: The digits that a challenge take says.
+        """
         audio = load(take, self._scoring.model, sample_rate, channel)
-        digits = plain_digits(text).encode() if text not in (None, "") else ffi.NULL
-        check(lib.spkr_enrolment_begin_take(self._handle, audio.sample_rate, digits), "this enrolment")
-        lib.spkr_enrolment_push(self._handle, to_pcm(audio.samples), len(audio.samples))
-        if embedder := self._scoring.embedder:
-            start = Audio(audio.samples[: MOST_KEPT_SECONDS * audio.sample_rate], audio.sample_rate)
-            if (vector := embedder.vector(self._scoring.model, start)) is not None:
-                check(lib.spkr_enrolment_outside_vector(self._handle, to_pcm(vector), len(vector)))
-        progress = ffi.new("spkr_progress *")
-        check(lib.spkr_enrolment_end_take(self._handle, progress))
-        self.progress = Progress.from_core(progress)
+        model, embedder = self._scoring.model, self._scoring.embedder
+        start = Audio(audio.samples[: MOST_KEPT_SECONDS * audio.sample_rate], audio.sample_rate)
+        digits = plain_digits(text) if text not in (None, "") else None
+        self.progress = Progress.from_core(
+            self._core.add(
+                audio.samples, audio.sample_rate, digits, lambda: embedder.vector(model, start) if embedder else None
+            )
+        )
         if self.progress.kept:
             self._kept.append((self._offered, describe(take, self._offered)))
         self._offered += 1
@@ -69,7 +77,7 @@ class Enrolment:
     def require(
         self, take: Source, text: str | None = None, *, sample_rate: int | None = None, channel: int | None = None
     ) -> Progress:
-        """As `add`, but a bad take refuses the whole enrolment. The core excuses a few faint single digits."""
+        """As `add`, but a bad take raises EnrolmentRefused. A few single digits may be too faint to use."""
         progress, index = self.add(take, text, sample_rate=sample_rate, channel=channel), self._offered - 1
         is_faint_digit = progress.reason in ("no_speech", "too_short") and text and len(plain_digits(text)) == 1
         if not (progress.kept or is_faint_digit):
@@ -77,20 +85,19 @@ class Enrolment:
         return progress
 
     def latest_embedding(self) -> np.ndarray:
-        """Of the last take that was kept."""
-        length = ffi.new("size_t *")
-        embedding = lib.spkr_enrolment_embedding_q14(self._handle, len(self._kept) - 1, length)
-        return np.array(ffi.unpack(embedding, length[0])) / 2**14
+        # Of the last take that was kept.
+        return self._core.embedding(len(self._kept) - 1)
 
     def finish(self) -> Profile:
-        """Checks the takes against each other and saves the profile, or raises EnrolmentRefused."""
-        room = ffi.new("uint32_t[]", lib.SPKR_MOST_PROFILE_BYTES // 4)
-        size, progress = ffi.new("size_t *"), ffi.new("spkr_progress *")
-        check(lib.spkr_enrolment_finish(self._handle, room, size, progress), "this enrolment")
-        self.word_fit = progress.word_fit_q12 / 4096
-        if not size[0]:
+        """Checks the takes against each other, saves the profile and returns it.
+
+        Raises:
+            EnrolmentRefused: The takes are too few, disagree, or are audio that the calibration does not cover.
+        """
+        data, progress = self._core.finish()
+        if not data:
             raise self._refusal(progress)
-        profile = Profile(self._scoring.model, ffi.buffer(room, size[0])[:], self.name)
+        profile = Profile(self._scoring.model, data, self.name)
         if self._save:
             self._save(profile)
         return profile
@@ -101,7 +108,7 @@ class Enrolment:
             number, label = self._kept[core.take]
             return EnrolmentRefused(f"{label}: {progress.advice}", progress.reason, number)
         message = _TOO_SHORT[self.mode] if progress.reason == "too_short" else progress.advice
-        if self.mode == "challenge":
-            lacking = [str(digit) for digit, takes in enumerate(progress.digit_takes) if takes < lib.SPKR_TAKES_WANTED]
+        if self.mode == "challenge" and progress.reason == "too_few_takes":
+            lacking = [str(digit) for digit, takes in enumerate(progress.digit_takes) if takes < TAKES_WANTED]
             message += f" Still lacking: {' '.join(lacking)}."
         return EnrolmentRefused(message, progress.reason)

@@ -33,6 +33,9 @@ class EnrolmentRefused(EdgeSpkrError):
         self.reason = reason
         self.take = take  # the one at fault, counted from 0
 
+    def __reduce__(self) -> tuple[type, tuple[str, str, int | None]]:
+        return type(self), (str(self), self.reason, self.take)
+
 
 def missing_extra(feature: str, extra: str) -> UsageError:
     return UsageError(f'{feature} needs the "{extra}" extra: in the edge-spkr folder, run pip install ".[{extra}]"')

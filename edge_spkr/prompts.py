@@ -7,18 +7,25 @@ import secrets
 import threading
 import time
 
-from ._native import lib
+from .core.header import PROMPT_DIGITS
 from .errors import UsageError
 
 PROMPT_SECONDS = 12.0
 
 
 class Prompt:
-    """Five fresh digits, good for one attempt that ends within `seconds`."""
+    """Five fresh digits for challenge mode, good for one attempt that ends within `seconds`.
+
+    Show or speak `str(prompt)`, and pass the prompt itself to `verify`, `identify` or `stream`.
+
+    Example:
+        >>> len(edge_spkr.Prompt().digits)
+        5
+    """
 
     def __init__(self, seconds: float = PROMPT_SECONDS) -> None:
         # No digit twice: five different ones show more of the voice.
-        self.digits = "".join(secrets.SystemRandom().sample("0123456789", lib.SPKR_PROMPT_DIGITS))
+        self.digits = "".join(secrets.SystemRandom().sample("0123456789", PROMPT_DIGITS))
         self._deadline = _now() + seconds
         self._unused = threading.Lock()
 

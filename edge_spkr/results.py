@@ -5,12 +5,9 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from ._native import lib
+from .core.header import LOWEST_SCORE, REASONS, VERDICTS
 
-LOWEST_SCORE = lib.SPKR_LOWEST_SCORE_Q12 / 4096
-VERDICTS = ("reject", "retry", "accept")
-
-# Every reason, with what to tell the speaker. The core's come first, in its order.
+# Every reason, with what to tell the speaker.
 ADVICE = {
     "other_voice": "The voice does not match.",
     "other_words": "The words do not match.",
@@ -26,15 +23,22 @@ ADVICE = {
     "too_few_takes": "More takes are needed: three of a phrase, or three of each digit.",
     "voices_differ": "This take sounds like another person.",
     "words_differ": "This take does not say the same words as the others.",
+    "slowed_down": "The speech is slowed down: the sample rate is wrong, or stereo is being read as mono.",
+    "sped_up": "The speech is sped up: the sample rate is wrong.",
+    "narrow_band": "The band is too narrow, even for a telephone. Uncover the microphone, or use another.",
+    "steady_sound": "A steady sound, such as a hum or a whine, is too loud. Stop it, or move the microphone away.",
+    "enrol_again": "This profile was made by an earlier release, from audio that it cannot judge safely. Enrol again.",
     "prompt_expired": "The prompt ran out. Try again with a new one.",
     "nobody_enrolled": "Nobody is enrolled who could match. Challenge profiles need a prompt.",
 }
-REASONS = tuple(ADVICE)
 
 
 @dataclass(frozen=True)
 class Result:
-    """True only for an accept. Scores are log-likelihood ratios: higher is more like the owner."""
+    """The answer to an attempt. It is true only for an accept, so `if verifier.verify(...):` is safe.
+
+    Its fields are those of `--json`. Scores are log-likelihood ratios: higher is more like the owner.
+    """
 
     verdict: str
     reason: str
@@ -55,7 +59,7 @@ class Result:
         return cls(
             VERDICTS[result.verdict],
             REASONS[result.reason],
-            name if result.verdict == lib.SPKR_ACCEPT else None,
+            name if VERDICTS[result.verdict] == "accept" else None,
             result.score_q12 / 4096,
             result.threshold_q12 / 4096,
             result.word_score_q12 / 4096 if has_words else None,
@@ -95,19 +99,25 @@ class Result:
 
 @dataclass(frozen=True)
 class Progress:
-    """How an enrolment stands after a take."""
+    """How an enrolment stands after a take. `kept` says whether the take was good, and `advice` why not."""
 
     percent: int
     speech_seconds: float
     reason: str  # "match" if the take was kept
     digit_takes: tuple[int, ...]
     snr_db: float
+    next_digit: int = 0  # the one to ask for, in a guided challenge enrolment
 
     @classmethod
     def from_core(cls, progress: Any) -> Progress:
         snr_db = round(progress.quality.snr_db_q8 / 256, 1)
         return cls(
-            progress.percent, progress.speech_ms / 1000, REASONS[progress.reason], tuple(progress.digit_takes), snr_db
+            progress.percent,
+            progress.speech_ms / 1000,
+            REASONS[progress.reason],
+            tuple(progress.digit_takes),
+            snr_db,
+            progress.next_digit,
         )
 
     @property

@@ -1,29 +1,59 @@
-"""The front door of the Python interface: a store, its model, and attempts against its people."""
+"""The front door of the Python interface: a store, and attempts against its people."""
 
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from .attempt import EVIDENCE, Attempt, Claim, Scoring
+from .attempt import Attempt, Scoring
 from .audio.sources import Audio, Source, load
-from .core.calibration_table import read_table
-from .core.model import BACKENDS, Model, Profile, choice
+from .core.attempt import Claim
+from .core.calibration_table import ADDING, judged, read_table
+from .core.handles import choice
+from .core.header import BACKENDS, EVIDENCE, MODES
+from .core.model import Model, Profile
 from .enrolment import Enrolment
 from .errors import ModelError, UsageError
 from .prompts import Prompt, plain_digits
 from .results import Progress, Result
-from .store.database import Person, Store, already_enrolled, checked_name, not_enrolled
+from .store import models, profiles
+from .store.database import Store
+from .store.profiles import checked_name
+from .store.roster import Person, Roster
 
 ENGINES = ("c", "tflite")
+ALIKE_ONE_IN = 100  # of strangers, for `sounds_like`
 
 
 class Verifier:
-    """`model` and `embedder` choose what a new store is made with; a store that exists keeps its own."""
+    """Enrols people in a store, and verifies or identifies them.
+
+    Any number of threads may share one, and other programs may use the store meanwhile. A person who is removed is
+    not accepted afterwards, even by an attempt that had already begun.
+
+    Args:
+        store: The store's folder, which is made when something is first saved. The default is in your data directory.
+        model: A model file for new enrolments. Enrolling with it pins it in the store. Without a pinned model they use
+            the newest. Each profile is always judged by the model that made it.
+        backend: Which matchers score an attempt.
+        far: The share of strangers' attempts that may be accepted. The default is 0.001.
+        engine: What runs the network: `"c"` or `"tflite"`.
+        embedder: An outside embedder for a new store: a file, a function, or an object with `embed`.
+
+    Raises:
+        StoreError: The store cannot be opened.
+        ModelError: The model is damaged, or is the store's with another calibration.
+
+    Example:
+        >>> with edge_spkr.Verifier("store") as verifier:
+        ...     verifier.verify("ann", "attempt.wav").verdict
+        'accept'
+    """
 
     def __init__(
         self,
@@ -38,12 +68,11 @@ class Verifier:
         choice("backend", backend, BACKENDS)
         choice("engine", engine, ENGINES)
         self.store = Store(store)
-        self._chosen_model = None if model is None else Model.load(model)
-        self._engine, self._embedder = engine, embedder
-        self._revision = self.store.revision()
-        self._scoring = self._open_model(backend, far)
-        self._profiles: dict[str, Profile] = {}
-        self._everyone: list[Profile] | None = None
+        self._roster = Roster(self.store)
+        self._backend, self._far, self._engine, self._embedder = backend, far, engine, embedder
+        self._scorings: dict[str, Scoring] = {}
+        self._chosen = self._choose(None if model is None else Model.load(model))
+        self._frontend = self.scoring().model  # for choosing among a file's channels
 
     def __enter__(self) -> Self:
         return self
@@ -52,58 +81,76 @@ class Verifier:
         self.close()
 
     def close(self) -> None:
+        """Closes the store's file. Leaving a `with` block does this."""
         self.store.close()
 
-    def _open_model(self, backend: str, far: float | None) -> Scoring:
-        stored = self.store.model_data()
-        model = (
-            self._chosen_model or Model.load() if stored is None else Model(stored, f"the model in {self.store.path}")
-        )
-        if self._chosen_model and _voice_sections(self._chosen_model) != _voice_sections(model):
-            raise ModelError(
-                f"the store in {self.store.folder} was made with another model; leave out --model, or use a new store"
-            )
-        embedder = engine = None
-        if self._embedder is not None or "OUTS" in model.sections:
+    def _choose(self, given: Model | None) -> Model | None:
+        """The model that the caller wants for new enrolments, if they named a model or an embedder."""
+        stored = self._roster.model_for_enrolling()
+        if "OUTS" in stored.sections and (given is None or _voice_sections(given) == _voice_sections(stored)):
+            return None
+        if self._embedder is not None:
             from .embedders.outside import attach
 
-            model, embedder = attach(model, self._embedder, is_new=stored is None)
-            self._embedder = embedder
+            given, self._embedder = attach(given or stored, self._embedder, is_new=not models.identities(self.store))
+        if given and self._roster.model(given.identity) and not models.was_stored(self.store, given):
+            raise ModelError(
+                f"the store in {self.store.folder} holds this model with another calibration; leave out --model, or "
+                "use a new store"
+            )
+        return given
+
+    def _scoring_of(self, model: Model) -> Scoring:
+        known = self._scorings.get(model.identity)
+        if known and known.model is model:
+            return known
+        embedder = engine = None
+        if "OUTS" in model.sections:
+            from .embedders.outside import attach
+
+            self._embedder = embedder = attach(model, self._embedder, is_new=False)[1]
         if self._engine == "tflite":
             from .embedders.tflite_engine import TfliteEngine
 
             engine = TfliteEngine(model)
-        return Scoring(model, backend, far, engine, embedder)
+        self._scorings[model.identity] = scoring = Scoring(model, self._backend, self._far, engine, embedder)
+        return scoring
 
     def scoring(self) -> Scoring:
-        """Catches up with whatever other programs have done to the store."""
-        revision = self.store.revision()
-        if revision != self._revision:
-            if self.store.model_data() != self._scoring.model.data:
-                self._scoring = self._open_model(self._scoring.backend, self._scoring.far)
-            self._profiles, self._everyone, self._revision = {}, None, revision
-        return self._scoring
+        # How a new enrolment would be made and scored.
+        if self._chosen:
+            return self._scoring_of(self._roster.model(self._chosen.identity) or self._chosen)
+        return self._scoring_of(self._roster.model_for_enrolling())
+
+    def recalibrate(self, before: Model, after: Model) -> None:
+        models.recalibrate(self.store, before, after, pin=self._chosen is not None)
 
     def profile(self, name: str) -> Profile:
-        name, model = checked_name(name), self.scoring().model
-        if name not in self._profiles:
-            data = self.store.profile_data(name)
-            if data is None:
-                raise not_enrolled(name, self.store.folder)
-            self._profiles[name] = Profile(model, data, name)
-        return self._profiles[name]
+        """Returns a person's profile. Its `data` are the bytes that the C core opens, on any platform."""
+        return self._roster.profile(checked_name(name))
 
     def profiles(self) -> list[Profile]:
-        model = self.scoring().model
-        if self._everyone is None:
-            self._everyone = [Profile(model, data, name) for name, data in self.store.all_profile_data()]
-        return self._everyone
+        return self._roster.profiles()
 
     def people(self) -> list[Person]:
-        return self.store.people()
+        """Returns everyone who is enrolled, by name, each with the state of their profile."""
+        return self._roster.people()
 
     def remove(self, name: str) -> None:
-        self.store.remove(checked_name(name))
+        """Erases a person's profile, and takes their name out of the log.
+
+        Raises:
+            UsageError: Nobody has this name.
+        """
+        self._roster.remove(checked_name(name))
+
+    def undo_addition(self, name: str) -> None:
+        """Takes back the latest `enroll(..., add=True)` for this person. The last ten can be undone in turn.
+
+        Raises:
+            UsageError: There is no addition to undo.
+        """
+        profiles.undo_addition(self.store, checked_name(name))
 
     def enrolment(
         self,
@@ -114,26 +161,34 @@ class Verifier:
         add: bool = False,
         consent: str | None = None,
     ) -> Enrolment:
-        """Take by take. Its `finish` saves the profile."""
-        name, extend = checked_name(name), self.profile(name) if add else None
-        if extend and (overwrite or mode not in (None, extend.mode)):
-            raise UsageError(f"adding takes keeps the profile of {name!r} and its mode ({extend.mode})")
-        if not (add or overwrite) and self.store.profile_data(name) is not None:
-            raise already_enrolled(name)
+        """Begins an enrolment that goes take by take. Nothing is saved until its `finish`.
+
+        Args:
+            name: 1 to 100 characters of any text.
+            mode: `"free"`, which is the default, `"phrase"` or `"challenge"`.
+            overwrite: Replace the profile if the name is taken.
+            add: Extend the person's profile. The takes must be of the same voice, and say the profile's words.
+            consent: A note of what the person agreed to, which is kept with the profile.
+        """
+        name = checked_name(name)
+        if add:
+            before = self.profile(name)
+            if overwrite or mode not in (None, before.mode):
+                raise UsageError(f"adding takes keeps the profile of {name!r} and its mode ({before.mode})")
+            scoring = self._scoring_of(before.model)
+            return Enrolment(
+                scoring, name, before.mode, extend=before, save=lambda after: profiles.extend(self.store, before, after)
+            )
+        if not overwrite and profiles.find(self.store, name):
+            raise profiles.already_enrolled(name)
 
         def save(profile: Profile) -> None:
-            extends = extend.data if extend else None
-            self.store.save_profile(
-                name,
-                profile.mode,
-                profile.data,
-                profile.model.data,
-                consent=consent,
-                overwrite=overwrite,
-                extends=extends,
-            )
+            with self.store.writing():
+                models.keep(self.store, profile.model, pin=self._chosen is not None)
+                profiles.save(self.store, profile, consent=consent, overwrite=overwrite)
+                self._roster.drop_unused_models()
 
-        return Enrolment(self.scoring(), name, mode or "free", extend=extend, save=save)
+        return Enrolment(self.scoring(), name, mode or "free", save=save)
 
     def enroll(
         self,
@@ -148,13 +203,27 @@ class Verifier:
         add: bool = False,
         on_progress: Callable[[Progress], None] | None = None,
     ) -> Progress:
-        """Raises EnrolmentRefused, and stores nothing, unless every take is good. `texts` are a challenge's digits."""
+        """Makes a profile from recordings, and saves it. `mode`, `overwrite` and `add` are as in `enrolment`.
+
+        Args:
+            takes: Paths, or arrays with `sample_rate`.
+            texts: For challenge mode, the digits that each take says.
+            channel: Counted from 0. The default is the channel with the clearest speech.
+            on_progress: Called after each take.
+
+        Raises:
+            EnrolmentRefused: A take is not good, or the takes disagree. Nothing is stored.
+
+        Example:
+            >>> verifier.enroll("di", ["a.wav", "b.wav", "c.wav"]).kept
+            True
+        """
         takes = [takes] if isinstance(takes, str | os.PathLike | np.ndarray) else list(takes)
         if texts is not None and len(texts) != len(takes):
             raise UsageError(f"there are {len(takes)} takes but {len(texts)} texts; give one text for each take")
         enrolment = self.enrolment(name, mode=mode, overwrite=overwrite, add=add)
         for index, take in enumerate(takes):
-            text = None if texts is None or add else texts[index]
+            text = None if texts is None or (add and enrolment.mode != "challenge") else texts[index]
             progress = enrolment.require(take, text, sample_rate=sample_rate, channel=channel)
             if on_progress:
                 on_progress(progress)
@@ -162,8 +231,8 @@ class Verifier:
         return enrolment.progress
 
     def candidates(self, has_prompt: bool, mode: str | None = None) -> list[Profile]:
-        """Whom `identify` may name. Without a prompt, a challenge profile cannot pass its word check."""
-        return [p for p in self.profiles() if (has_prompt or p.mode != "challenge") and mode in (None, p.mode)]
+        # Whom `identify` may name. Only a challenge profile checks a prompt, and it cannot pass without one.
+        return [p for p in self.profiles() if has_prompt == (p.mode == "challenge") and mode in (None, p.mode)]
 
     def stream(
         self,
@@ -176,20 +245,39 @@ class Verifier:
         backend: str | None = None,
         mode: str | None = None,
     ) -> Attempt:
-        """An attempt to push blocks into. With no name it identifies, among the profiles of `mode` if that is given."""
+        """Begins an attempt that takes its audio in blocks. The other arguments are as in `verify`.
+
+        Args:
+            name: Whom to verify. With no name it identifies.
+            mode: Only a profile of this mode may match.
+
+        Raises:
+            UsageError: Nobody who could match is enrolled.
+        """
+        if mode is not None:
+            choice("mode", mode, MODES)
         digits = prompt.use() if isinstance(prompt, Prompt) else None if prompt is None else plain_digits(prompt)
-        if name is None:
-            claims = [
-                Claim(p, digits if p.mode == "challenge" else None) for p in self.candidates(digits is not None, mode)
-            ]
-            if not claims:
-                raise UsageError(f"nobody who could match is enrolled in the store in {self.store.folder}")
-        else:
-            claims = [Claim(self.profile(name), digits)]
-        fresh = prompt if isinstance(prompt, Prompt) else None
+        claimed = self.candidates(digits is not None, mode) if name is None else [self.profile(name)]
+        if not claimed:
+            raise UsageError(f"nobody who could match is enrolled in the store in {self.store.folder}")
+        if mode not in (None, claimed[0].mode):
+            raise UsageError(f"{name!r} is enrolled in {claimed[0].mode} mode, not in {mode} mode")
+        first, *others = ((s.but(backend, far), [Claim(p, digits) for p in its]) for s, its in self._by_model(claimed))
         return Attempt(
-            self._scoring.but(backend, far), claims, sample_rate, channel=channel, crowd=len(claims), prompt=fresh
+            *first,
+            sample_rate,
+            other_models=others,
+            channel=channel,
+            crowd=len(claimed),
+            prompt=prompt if isinstance(prompt, Prompt) else None,
+            is_enrolled=self._roster.holds,
         )
+
+    def _by_model(self, claimed: list[Profile]) -> list[tuple[Scoring, list[Profile]]]:
+        groups = defaultdict(list)
+        for profile in claimed:
+            groups[profile.model].append(profile)
+        return [(self._scoring_of(model), its) for model, its in groups.items()]
 
     def verify(
         self,
@@ -202,14 +290,28 @@ class Verifier:
         far: float | None = None,
         backend: str | None = None,
     ) -> Result:
+        """Asks whether a recording is of the named person. It does not limit attempts: your program must.
+
+        Args:
+            audio: A path, or an array with `sample_rate`.
+            prompt: For a challenge profile, the digits that were asked for. Given as text, they never expire.
+            channel: Counted from 0. The default is the channel with the clearest speech.
+            far: In place of the verifier's false-accept rate. One that the calibration cannot support is refused.
+            backend: In place of the verifier's backend.
+
+        Raises:
+            AudioError: The audio cannot be read.
+            UsageError: Nobody has this name, or the prompt does not suit the profile.
+
+        Example:
+            >>> bool(verifier.verify("ann", "attempt.wav"))
+            True
+        """
         if not isinstance(name, str):
             raise UsageError("verify needs a name; to ask who is speaking, use identify")
-        sound = load(audio, self._scoring.model, sample_rate, channel)
-        return (
-            self.stream(name, sample_rate=sound.sample_rate, prompt=prompt, far=far, backend=backend)
-            .push_all(sound)
-            .finish()
-        )
+        sound = load(audio, self._frontend, sample_rate, channel)
+        attempt = self.stream(name, sample_rate=sound.sample_rate, prompt=prompt, far=far, backend=backend)
+        return attempt.push_all(sound).finish()
 
     def identify(
         self,
@@ -221,32 +323,33 @@ class Verifier:
         far: float | None = None,
         backend: str | None = None,
     ) -> Result:
-        """The result's name is None for nobody. `far` is the chance that a stranger gets any name at all."""
-        sound = load(audio, self._scoring.model, sample_rate, channel)
-        if not self.candidates(prompt is not None):
-            return Result("reject", "nobody_enrolled")
-        return (
-            self.stream(sample_rate=sound.sample_rate, prompt=prompt, far=far, backend=backend).push_all(sound).finish()
-        )
+        """Asks who is speaking. The result's `name` is None for nobody. The arguments are as in `verify`.
+
+        With a prompt only challenge profiles can match, and without one only the others. `far` is the chance that a
+        stranger gets any name at all, so each person gets a share of it.
+
+        Example:
+            >>> verifier.identify("attempt.wav").name
+            'ann'
+        """
+        sound = load(audio, self._frontend, sample_rate, channel)
+        with self._roster.in_step():
+            if not self.candidates(prompt is not None):
+                return Result("reject", "nobody_enrolled")
+            attempt = self.stream(sample_rate=sound.sample_rate, prompt=prompt, far=far, backend=backend)
+        return attempt.push_all(sound).finish()
 
     def sounds_like(self, audio: Audio) -> str | None:
-        """Who is already enrolled with this voice, whatever the words. A lenient warning that opens nothing."""
-        profiles, scoring = self.profiles(), self._scoring.but(EVIDENCE, None)
-        if not profiles:
-            return None
-        attempt = Attempt(
-            replace(scoring, far=None),
-            [Claim(p, "00000" if p.mode == "challenge" else None) for p in profiles],
-            audio.sample_rate,
-        )
-        attempt.push_all(audio).finish()
-        rule = read_table(scoring.model)["rules"][0, 0]
-        scores = [
-            np.dot(list(attempt.core_result(n).evidence_q12), rule["voice_weights_q12"] / 4096)
-            for n in range(len(profiles))
-        ]
-        is_alike = rule["matchers"] and max(scores) > rule["thresholds_q12"][1]  # one stranger in a hundred
-        return profiles[np.argmax(scores)].name if is_alike else None
+        # Who is already enrolled with this voice, whatever the words. A lenient warning that opens nothing.
+        everyone = self.profiles()
+        leads: dict[str, int] = {}
+        for scoring, its in self._by_model(everyone):
+            claims = [Claim(p, "00000" if p.mode == "challenge" else None) for p in its]
+            attempt = Attempt(replace(scoring, backend=EVIDENCE, far=None), claims, audio.sample_rate).push_all(audio)
+            rule = read_table(scoring.model)["rules"][MODES.index("free"), ADDING]
+            results = judged(attempt.core_results(), rule, ALIKE_ONE_IN * len(everyone))
+            leads |= {p.name: r["score_q12"] - r["threshold_q12"] for p, r in zip(its, results, strict=True)}
+        return max((name for name in leads if leads[name] > 0), key=leads.__getitem__, default=None)
 
 
 def _voice_sections(model: Model) -> dict[str, bytes]:

@@ -30,7 +30,7 @@ cp -r edge_spkr "$work/package/"
 cp -r tools "$work/package/edge_spkr_tools"
 "$python" -c "import build_ffi; build_ffi.ffi.emit_c_code('$work/native.c')" >/dev/null
 aarch64-linux-gnu-gcc -O3 -shared -fPIC -Ifirmware_ref/include -I"$root/usr/include/python$version" -idirafter "$root/usr/include" \
-    "$work/native.c" firmware_ref/{src,kernels}/*.c -o "$work/package/edge_spkr/_native.abi3.so"
+    "$work/native.c" firmware_ref/{src,kernels}/*.c -o "$work/package/edge_spkr/core/_native.abi3.so"
 
 # Python takes this wrapper for itself, so the processes that tests start are emulated too.
 emulated=$root/usr/bin/emulated-python

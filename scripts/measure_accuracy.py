@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from edge_spkr import EnrolmentRefused, Result, Verifier
-from edge_spkr.attempt import Attempt, Claim, Scoring
+from edge_spkr.attempt import Attempt, Scoring
 from edge_spkr.audio.sources import Audio
 from edge_spkr.calibration.site_calibration import calibrate_store
+from edge_spkr.core.attempt import Claim
 from edge_spkr.core.model import Model
 from edge_spkr.enrolment import Enrolment
 from edge_spkr.evaluation.metrics import Outcomes, eer, percent

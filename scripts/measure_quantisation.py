@@ -13,9 +13,10 @@ import numpy as np
 import torch
 from sklearn.svm import LinearSVC
 
-from edge_spkr.attempt import EVIDENCE, Scoring
-from edge_spkr.calibration.fitting import Evidence
+from edge_spkr.attempt import Scoring
+from edge_spkr.calibration.evidence import Evidence
 from edge_spkr.core.frontend import analyse
+from edge_spkr.core.header import EVIDENCE
 from edge_spkr.core.model import Model
 from edge_spkr.evaluation.corpus import find_clips
 from edge_spkr.evaluation.metrics import eer, percent

@@ -31,15 +31,16 @@ from support.sound_server import SoundServer
 # Fails attempts without end, with no delay between them, and prints the count once it is saved.
 GUESSER = """
 import sys
-from edge_spkr.store import audit
+from edge_spkr.core.model import Profile
+from edge_spkr.store import audit, profiles
 from edge_spkr import Verifier
 from edge_spkr.store.lockout import Lockout
 store = Verifier(sys.argv[1]).store
-lockout, owner, model = Lockout(store, "lock", longest_delay=0), store.profile_data("owner"), store.model_data()
+lockout, owner = Lockout(store, "lock", longest_delay=0), Verifier(sys.argv[1]).profile("owner")
 while lockout.count_attempt():
     print(lockout.failures, flush=True)
     audit.append(store, audit.Entry.note("lock", "reject", "other_voice"))
-    store.save_profile("copy", "challenge", owner, model, overwrite=True)
+    profiles.save(store, Profile(owner.model, owner.data, "copy"), overwrite=True)
 """
 
 

@@ -13,6 +13,7 @@ from edge_spkr.cli.common import Arguments, add_command, columns, note, output, 
 from edge_spkr.core.calibration_table import rarest_rate
 from edge_spkr.core.model import Model
 from edge_spkr.errors import UsageError, missing_extra
+from edge_spkr.outputs import check_output, kind_of
 
 from .export import files as exporting
 from .frontend.tables import EXPONENTS, SHAPES, WARPS, WINDOWS, FrontendSpec
@@ -34,8 +35,11 @@ def train(args: Arguments) -> None:
         from .calibration import figures
         from .training.train import Job, train
 
-    if not args.output.parent.is_dir() or args.output.is_dir():
-        raise UsageError(f"cannot write {args.output}: name a file in a folder that exists")
+    if not args.overwrite and kind_of(args.output) == "model":
+        raise UsageError(f"{args.output} is a model already; choose another name, or use --overwrite")
+    check_output(args.output, filter(None, [args.teacher, args.corpus, args.checkpoint]), may_replace="model")
+    if args.places < 1:
+        raise UsageError("--places must be 1 or more")
     if args.steps is not None and args.steps < 1:
         raise UsageError("--steps must be 1 or more")
     if args.threads:
@@ -51,10 +55,12 @@ def train(args: Arguments) -> None:
         spec,
         args.steps,
         args.seed,
-        args.teacher is not None,
+        args.teacher,
+        args.unlabelled,
+        args.places,
     )
     model, measured = train(job, note)
-    card = {"front_end": asdict(spec), "seed": args.seed, "teacher": args.teacher}
+    card = {"front_end": asdict(spec), "seed": args.seed, "teacher": args.teacher and args.teacher.name}
     args.output.write_bytes(model.with_sections({"card": json.dumps(card).encode()}).data)
     if not args.checkpoint:
         checkpoint.unlink()
@@ -72,6 +78,9 @@ def export(args: Arguments) -> None:
     if len(paths) not in (1, 2) or paths[-1].suffix not in (".c", ".h", ".tflite"):
         raise UsageError("usage: export [MODEL] OUT, where OUT ends in .c, .h or .tflite")
     model, out = Model.load(paths[0] if len(paths) == 2 else args.model), paths[-1]
+    check_output(out)
+    if args.lean:
+        model = exporting.lean(model)
     if out.suffix == ".tflite":
         exporting.write_tflite(model, out)
     else:
@@ -148,8 +157,11 @@ def build_parser() -> argparse.ArgumentParser:
     )
     add("--noise", metavar="DIR", type=Path, help="noises to mix in (default: CORPUS/noise, if beside CORPUS/speech)")
     add("--rooms", metavar="DIR", type=Path, help="measured room responses (default: CORPUS/rooms, likewise)")
-    add("--steps", type=int, help="training steps of the embedder (default: 45 passes over the speech)")
-    add("--teacher", choices=["resemblyzer"], help="also learn from this model's embeddings")
+    add("--steps", type=int, help="training steps of the embedder (default: 60 passes over the speech)")
+    add("--teacher", metavar="FILE", type=Path, help="a published x-vector model to learn from: .espdl or .onnx")
+    add("--unlabelled", metavar="DIR", type=Path, nargs="+", default=[], help="more speech, for the teacher to label")
+    add("--places", type=int, default=3, help="simulated places of each kind to calibrate in (default: 3)")
+    add("--overwrite", action="store_true", help="replace the output if it is a model")
     add(
         "--checkpoint",
         metavar="FILE",
@@ -168,6 +180,7 @@ def build_parser() -> argparse.ArgumentParser:
     add = added[export].add_argument
     add("paths", metavar="[MODEL] OUT", type=Path, nargs="*", help="the model defaults to the built-in one")
     add("-o", "--output", type=Path, help="OUT, as an option")
+    add("--lean", action="store_true", help="leave out the classical matchers, which the default backend does not use")
     add("--symbol", default="spkr_model_data", help="the C array's name")
     added[inspect].add_argument("model", metavar="MODEL", type=Path, nargs="?", help="default: the built-in one")
     added[bench].add_argument(

@@ -11,9 +11,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._native import ffi, lib
 from ..core.frontend import analyse
+from ..core.header import HIGHEST_RATE, LOWEST_RATE
 from ..core.model import Model
+from ..core.samples import to_array
 from ..errors import AudioError, UsageError
 
 AUDIO_SUFFIXES = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".caf", ".w64", ".rf64"}
@@ -22,9 +23,6 @@ MOST_BYTES = 128 << 20
 MOST_CHANNELS = 16
 
 Source: TypeAlias = "str | os.PathLike[str] | np.ndarray"
-
-_WIDEN = {np.dtype(np.int16): ("int16_t[]", lib.widen_int16), np.dtype(np.float32): ("float[]", lib.widen_float32)}
-_INT32 = np.dtype(np.int32)
 
 
 @dataclass(frozen=True)
@@ -41,33 +39,9 @@ class Audio:
 def checked_rate(sample_rate: Any) -> int:
     if sample_rate is None:
         raise UsageError("samples need their sample_rate=")
-    if sample_rate not in range(lib.SPKR_LOWEST_RATE, lib.SPKR_HIGHEST_RATE + 1):
+    if sample_rate not in range(LOWEST_RATE, HIGHEST_RATE + 1):
         raise AudioError(f"the sample rate is {sample_rate!r}; it must be a whole number from 8,000 to 96,000 Hz")
     return int(sample_rate)
-
-
-def to_pcm(samples: np.ndarray) -> Any:
-    """One channel as an int32 buffer for the core."""
-    if samples.dtype == _INT32:
-        return ffi.from_buffer("int32_t[]", np.require(samples, requirements=("C", "A")))
-    if samples.dtype not in _WIDEN:
-        if samples.dtype.kind == "f":
-            with np.errstate(over="ignore"):
-                return to_pcm(samples.astype(np.float32))
-        if samples.dtype.kind == "i" and samples.dtype.itemsize in (2, 4):
-            return to_pcm(samples.astype(samples.dtype.newbyteorder("=")))
-        raise AudioError(f"samples must be int16, int32, float32 or float64, not {samples.dtype}")
-    kind, widen = _WIDEN[samples.dtype]
-    pcm = ffi.new("int32_t[]", len(samples))
-    if not widen(ffi.from_buffer(kind, np.ascontiguousarray(samples)), len(samples), pcm):
-        if np.isfinite(samples).all():
-            raise AudioError("float samples must lie between -1 and 1; divide 16-bit values by 32768")
-        raise AudioError("the samples hold NaN or infinity")
-    return pcm
-
-
-def to_array(samples: np.ndarray) -> np.ndarray:
-    return np.frombuffer(ffi.buffer(to_pcm(samples)), np.int32)
 
 
 def block_channel(block: np.ndarray, channel: int | None) -> np.ndarray:

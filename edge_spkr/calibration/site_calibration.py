@@ -14,22 +14,21 @@ from pathlib import Path
 
 import numpy as np
 
-from ..attempt import DEFAULT_FAR, EVIDENCE, Scoring
-from ..core.calibration_table import EVIDENCE_NAMES, MATCHERS, THRESHOLD_RATES, cohort_section, read_table
-from ..core.model import BACKENDS, MODES
+from ..attempt import DEFAULT_FAR, Scoring
+from ..core.calibration_table import MOST_COHORT, THRESHOLD_RATES, cohort_section, read_table
+from ..core.header import BACKENDS, EVIDENCE, EVIDENCE_NAMES, LOWEST_SCORE, MATCHERS, MODES
 from ..enrolment import Enrolment
 from ..errors import UsageError
 from ..evaluation.corpus import find_clips
 from ..evaluation.metrics import eer, percent
 from ..evaluation.speaker_trials import lay_out
 from ..evaluation.trials import TrialRun, TrialSet, is_trial_folder
-from ..results import LOWEST_SCORE
 from ..verifier import Verifier
-from .fitting import VOICE_EVIDENCE, Evidence, accepted, fit_rule, supported_one_in, tail_scores
+from .evidence import Evidence
+from .fitting import VOICE_EVIDENCE, fit_rule, stranger_scores, supported_one_in, tail_scores
 
 LEAST_SPEAKERS, LEAST_OWNER_TRIALS = 20, 100  # to replace a rule that exists
 COHORT_FILES = 10  # of each speaker
-MOST_COHORT = 1024
 
 
 @dataclass(frozen=True)
@@ -41,8 +40,8 @@ class Rates:
     @classmethod
     def of(cls, judged: list[tuple[Evidence, np.ndarray]]) -> Rates:
         kinds = np.concatenate([evidence.kinds for evidence, _ in judged])
-        scores = np.concatenate([evidence.values @ rule["voice_weights_q12"] for evidence, rule in judged])
-        accepts = np.concatenate([accepted(evidence, rule) for evidence, rule in judged])
+        scores = np.concatenate([evidence.scores(rule) for evidence, rule in judged])
+        accepts = np.concatenate([evidence.accepted(rule) for evidence, rule in judged])
         owners, strangers = kinds == "owner", kinds == "stranger"
         return cls(
             eer(scores[owners], scores[strangers]), float(accepts[strangers].mean()), float(1 - accepts[owners].mean())
@@ -125,7 +124,7 @@ def calibrate_store(verifier: Verifier, folder: Path, mode: str | None = None) -
                 for half, c in zip(halves, cohorts[::-1], strict=True)
             ]
             used, sections["ocoh"] = [Evidence.collect(TrialRun(*run, mode)) for run in runs], cohorts[0]
-        voice = ["outside", "network", *(["gmm"] if mode == "free" else ["vq", "dtw"])]
+        voice = ["outside", "network"]
         after = [(half, _fitted([other], voice, old)) for half, other in zip(used, used[::-1], strict=True)]
         for backend, its_voice in {
             "default": voice,
@@ -134,7 +133,7 @@ def calibrate_store(verifier: Verifier, folder: Path, mode: str | None = None) -
             rules[BACKENDS.index(backend)] = _only_where_supported(_fitted(used, its_voice, old))
 
     if change != "none":
-        verifier.store.replace_model(model.data, model.with_sections({**sections, "calb": table.tobytes()}).data)
+        verifier.recalibrate(model, model.with_sections({**sections, "calb": table.tobytes()}))
     counts = [sum(len(each.of(kind)) for each in used) for kind in ("owner", "stranger")]
     before = Rates.of([(half, old) for half in within_halves]) if old["matchers"] else None
     return Outcome(
@@ -204,7 +203,9 @@ def _fitted(sets: list[Evidence], voice: list[str], old: np.ndarray) -> np.ndarr
     """The word check stays as it was."""
     rule = fit_rule(sets, "free", voice)
     if old["word_weights_q12"].any():
-        rule["matchers"] |= MATCHERS["network"] | MATCHERS["dtw"] | MATCHERS["hmm"]
+        rule["matchers"] |= sum(
+            MATCHERS[name] for name in ("dtw", "hmm") if old["word_weights_q12"][EVIDENCE_NAMES.index(f"{name}_fit")]
+        )
         rule["word_weights_q12"], rule["word_threshold_q12"] = old["word_weights_q12"], old["word_threshold_q12"]
     return rule
 
@@ -216,8 +217,8 @@ def _only_where_supported(rule: np.ndarray) -> np.ndarray:
 
 
 def _tightened(rule: np.ndarray, evidence: Evidence) -> np.ndarray:
-    rule, strangers = rule.copy(), evidence.of("stranger") @ rule["voice_weights_q12"]
-    if len(strangers) >= 10:
-        needed = np.clip(np.ceil(tail_scores(strangers, THRESHOLD_RATES)), None, -LOWEST_SCORE * 4096)
+    rule = rule.copy()
+    if len(evidence.of("stranger")) >= 10:
+        needed = np.ceil(np.minimum(tail_scores(*stranger_scores(evidence, rule)), -LOWEST_SCORE) * 4096)
         rule["thresholds_q12"] = np.maximum.accumulate(np.maximum(rule["thresholds_q12"], needed))
     return rule

@@ -62,12 +62,12 @@ def listen(args: Arguments) -> None:
     with open_verifier(args) as verifier:
         if not verifier.candidates(has_prompt=False):
             raise UsageError("listen needs someone enrolled in free or phrase mode")
-        with listening(args, verifier.scoring().model) as (ears, meter):
+        with listening(args, verifier.scoring().model) as (listener, meter):
             note("Listening. Press Ctrl-C to stop.")
             fault = ""
             while True:
                 try:
-                    if utterance := ears.wait_for_speech():
+                    if utterance := listener.wait_for_speech():
                         result = _judge(verifier, utterance, None, None)
                         meter.clear()
                         _show_speaker(args, result)
@@ -91,12 +91,13 @@ def _judge(verifier: Verifier, utterance: Utterance, name: str | None, prompt: P
 
 
 def _attempt_live(args: Arguments, verifier: Verifier, name: str | None, needs_prompt: bool) -> Result:
-    from .meter import WAIT_SECONDS, listening
+    from ..live.guide import WAIT_SECONDS
+    from .meter import listening
 
-    with listening(args, verifier.scoring().model) as (ears, meter):
+    with listening(args, verifier.scoring().model) as (listener, meter):
         prompt = args.prompt or (Prompt() if needs_prompt else None)
         note(f"Say {prompt}." if prompt else "Speak now.")
-        utterance = ears.wait_for_speech(WAIT_SECONDS)
+        utterance = listener.wait_for_speech(WAIT_SECONDS)
         result = _judge(verifier, utterance, name, prompt) if utterance else Result("retry", "no_speech")
         meter.clear(failed=result.verdict == "retry")
     return result

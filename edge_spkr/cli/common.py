@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..core.model import BACKENDS
+from ..core.header import BACKENDS
 from ..errors import EdgeSpkrError, EnrolmentRefused
 from ..verifier import ENGINES, Verifier
 
@@ -25,14 +25,14 @@ Handler = Callable[[Arguments], int | None]
 def add_command(commands: Any, name: str, handler: Handler, *, store: bool = True) -> argparse.ArgumentParser:
     """The handler's docstring is the help."""
     parser = commands.add_parser(name, help=handler.__doc__, description=handler.__doc__)
-    parser.set_defaults(handler=handler)
+    parser.set_defaults(handler=handler, parser=parser)
     if store:
         shared = parser.add_argument_group("shared options")
         shared.add_argument(
             "--store", metavar="DIR", type=Path, help="the store's folder (default: in your data directory)"
         )
         shared.add_argument(
-            "--model", metavar="FILE", type=Path, help="the model for a new store (default: the built-in one)"
+            "--model", metavar="FILE", type=Path, help="the model for new enrolments (default: the newest)"
         )
         shared.add_argument(
             "--embedder", metavar="FILE", type=Path, help="an outside .tflite or .onnx embedder for a new store"
@@ -81,10 +81,17 @@ def columns(rows: Iterable[Sequence[object]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
+def parse_command(parser: argparse.ArgumentParser, arguments: Sequence[str] | None) -> Arguments:
+    """Options may stand between a command's other arguments, which argparse allows only without subcommands."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    command = parser.parse_known_args(arguments)[0].parser
+    return command.parse_intermixed_args(arguments[1:])
+
+
 def run_command(parser: argparse.ArgumentParser, arguments: Sequence[str] | None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    args = parser.parse_args(arguments)
+    args = parse_command(parser, arguments)
     try:
         return args.handler(args) or SUCCESS
     except KeyboardInterrupt:

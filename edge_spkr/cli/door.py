@@ -7,11 +7,15 @@ import sys
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..errors import UsageError
+from ..outputs import check_output, kind_of
 from ..store.database import Store
-from .common import Arguments, add_audio_options, add_command, columns, open_verifier, output
+from .common import Arguments, add_audio_options, add_command, columns, note, open_verifier, output
+
+if TYPE_CHECKING:
+    from ..store.backup import Contents
 
 
 def add_commands(commands: Any) -> None:
@@ -36,7 +40,7 @@ def add_commands(commands: Any) -> None:
         parser.add_argument(
             "--overwrite",
             action="store_true",
-            help="replace the file" if handler is backup else "replace the people in the store",
+            help="replace the file" if handler is backup else "replace all that the store holds",
         )
 
 
@@ -101,19 +105,31 @@ def backup(args: Arguments) -> None:
     from ..store.backup import write_backup
 
     store = Store(args.store)
-    if args.file.exists() and (not args.overwrite or args.file.resolve() == store.path.resolve()):
+    check_output(args.file, may_replace="backup")
+    if args.file.exists() and not (args.overwrite and kind_of(args.file) == "backup"):
         raise UsageError(f"{args.file} exists; choose another name, or use --overwrite to replace an older backup")
-    write_backup(store, args.file, _secret("passphrase", "EDGE_SPKR_PASSPHRASE", confirm=True))
-    output(args, {"people": len(store.people())}, f"Wrote {args.file}. People: {len(store.people())}.")
+    contents = write_backup(store, args.file, _secret("passphrase", "EDGE_SPKR_PASSPHRASE", confirm=True))
+    _report(args, f"Wrote {args.file}.", contents)
 
 
 def restore(args: Arguments) -> None:
     """Fill a store from a backup."""
     from ..store.backup import restore_backup
 
+    if args.model or args.embedder:
+        raise UsageError("a backup brings its own models, so restore takes neither --model nor --embedder")
     store = Store(args.store)
-    restore_backup(store, args.file, _secret("passphrase", "EDGE_SPKR_PASSPHRASE"), overwrite=args.overwrite)
-    output(args, {"people": len(store.people())}, f"Restored {store.folder}. People: {len(store.people())}.")
+    contents = restore_backup(store, args.file, _secret("passphrase", "EDGE_SPKR_PASSPHRASE"), overwrite=args.overwrite)
+    _report(args, f"Restored {store.folder}.", contents)
+
+
+def _report(args: Arguments, done: str, contents: Contents) -> None:
+    for name in contents.damaged:
+        note(f"The profile of {name} is damaged and cannot be restored. They must enrol again.")
+    if contents.needs_embedder:
+        note("The store's outside embedder is no part of a backup. Keep a copy of it too.")
+    people = len(contents.people)
+    output(args, {"people": people, "damaged": contents.damaged}, f"{done} People: {people}.")
 
 
 def _secret(what: str, variable: str, confirm: bool = False) -> str:

@@ -6,8 +6,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..core.model import MODES
+from ..core.header import MODES
 from ..errors import UsageError
+from ..outputs import check_output
+from ..store import models
 from .common import (
     ERROR,
     Arguments,
@@ -52,8 +54,10 @@ def evaluate(args: Arguments) -> None:
     if args.report:
         pages.new_figure(1, 1)  # a missing library is better found before the long run
     for path in filter(None, (args.scores, args.report)):
-        if not path.parent.is_dir():
-            raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
+        check_output(
+            path,
+            [*trials.files(), *filter(None, [args.embedder, args.embedder and args.embedder.with_suffix(".toml")])],
+        )
     # Only a store that is named lends its model and calibration, so that everyone gets the same figures.
     with (
         tempfile.TemporaryDirectory() as nowhere,
@@ -81,7 +85,7 @@ def calibrate(args: Arguments) -> None:
         raise UsageError("give either a FOLDER or --undo")
     with open_verifier(args) as verifier:
         if args.undo:
-            verifier.store.restore_earlier_model()
+            models.undo_calibration(verifier.store)
             output(args, {"undone": True}, "The calibration before the last one is back in use.")
         else:
             outcome = calibrate_store(verifier, args.folder, args.mode)
@@ -96,7 +100,7 @@ def doctor(args: Arguments) -> int | None:
         raise UsageError("--seconds must be from 0.5 to 60")
     with open_verifier(args) as verifier:
         findings = examine(
-            verifier.scoring(),
+            verifier,
             args.device,
             args.channel,
             args.seconds,

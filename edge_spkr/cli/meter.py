@@ -9,10 +9,9 @@ from contextlib import contextmanager
 from ..core.model import Model
 from ..live.levels import TOO_QUIET_DB, level_db
 from ..live.microphone import Block, Microphone
-from ..live.utterances import Ears
+from ..live.utterances import Listener
 from .common import Arguments, note
 
-WAIT_SECONDS = 8.0  # for someone to begin speaking
 _WIDTH = 30
 
 
@@ -36,13 +35,13 @@ class Meter:
 
 
 @contextmanager
-def listening(args: Arguments, model: Model) -> Iterator[tuple[Ears, Meter]]:
+def listening(args: Arguments, model: Model) -> Iterator[tuple[Listener, Meter]]:
     meter = Meter()
     with Microphone(args.device, args.channel) as microphone:
-        ears = Ears(microphone, model, meter)
+        listener = Listener(microphone, model, meter)
         try:
-            ears.hear()  # so that nobody is asked to speak before the device is open
+            listener.hear()  # so that nobody is asked to speak before the device is open
             meter.clear()
-            yield ears, meter
+            yield listener, meter
         finally:
             meter.clear()

@@ -1,54 +1,60 @@
-"""The model's "calb" section as an array: fusion weights, thresholds and enrolment checks (spkr_calibration in C)."""
+"""The model's "calb" and "tune" sections as arrays, and the core's verdict under a rule."""
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from .._native import lib
-from .model import BACKENDS, MODES, Model
+from ._native import ffi, lib
+from .header import BACKENDS, EVIDENCE_NAMES, MODES, dtype_of
 
-MATCHERS = {"vq": 1, "gmm": 2, "svm": 4, "dtw": 8, "hmm": 16, "network": 32}
-THRESHOLD_RATES = 10.0 ** -np.arange(1, 9)
-EVIDENCE_NAMES = tuple(
-    name.removeprefix("SPKR_E_").lower()
-    for name in sorted((name for name in dir(lib) if name.startswith("SPKR_E_")), key=lambda name: getattr(lib, name))
-)
+if TYPE_CHECKING:
+    from .model import Model
 
-RULE = np.dtype(
-    [
-        ("matchers", "<i4"),
-        ("rarest_one_in", "<u4"),
-        ("thresholds_q12", "<i4", len(THRESHOLD_RATES)),
-        ("voice_weights_q12", "<i4", len(EVIDENCE_NAMES)),
-        ("word_weights_q12", "<i4", len(EVIDENCE_NAMES)),
-        ("word_threshold_q12", "<i4"),
-    ]
-)
-TABLE = np.dtype(
-    [
-        ("same_voice_base_q12", "<i4"),
-        ("same_voice_slope_q12", "<i4"),
-        ("other_day_allowance_q12", "<i4"),
-        ("same_words_base_q12", "<i4", 2),
-        ("same_words_slope_q12", "<i4", 2),
-        ("rules", RULE, (len(MODES), len(BACKENDS))),
-    ]
-)
+THRESHOLD_RATES = 10.0 ** -np.arange(1, lib.SPKR_THRESHOLDS + 1)
+ADDING: int = lib.SPKR_ADDING_RULE  # its place among a mode's rules, after the backends'
+RULE, CHECKS, SETTINGS, RESULT = map(dtype_of, ("spkr_rule", "spkr_checks", "spkr_settings", "spkr_result"))
+TABLE = np.dtype([("counts", "<i4", 3), ("checks", CHECKS), ("rules", RULE, (len(MODES), lib.SPKR_RULES))])
+MOST_COHORT = 1024
+
+
+def empty_table() -> np.ndarray:
+    table = np.zeros((), TABLE)
+    table["counts"] = CHECKS.itemsize // 4, len(EVIDENCE_NAMES), lib.SPKR_RULES
+    return table
 
 
 def read_table(model: Model) -> np.ndarray:
-    """A copy; all zeros for a model that was never calibrated."""
-    return np.frombuffer(model.sections.get("calb", bytes(TABLE.itemsize)), TABLE).reshape(()).copy()
+    """A copy in today's layout, whatever the file's. It has no rules if the model was never calibrated."""
+    table = empty_table()
+    table["checks"] = np.frombuffer(ffi.buffer(lib.spkr_model_checks(model.handle)), CHECKS)[0]
+    for mode, index in np.ndindex(table["rules"].shape):
+        lib.spkr_model_rule(model.handle, mode, index, ffi.from_buffer("spkr_rule *", table["rules"][mode, index:]))
+    return table
+
+
+def read_settings(model: Model) -> np.ndarray:
+    return np.frombuffer(ffi.buffer(lib.spkr_model_settings(model.handle)), SETTINGS).reshape(()).copy()
 
 
 def rarest_rate(model: Model, mode: str, backend: str) -> float:
     """0 where there is no rule, and so no accept at any rate."""
-    one_in = int(read_table(model)["rules"]["rarest_one_in"][MODES.index(mode), BACKENDS.index(backend)])
-    return 1 / one_in if one_in else 0.0
+    rule = ffi.new("spkr_rule *")
+    lib.spkr_model_rule(model.handle, MODES.index(mode), BACKENDS.index(backend) if backend in BACKENDS else -1, rule)
+    return 1 / rule.rarest_one_in if rule.rarest_one_in else 0.0
 
 
-def cohort_section(unit_vectors: np.ndarray) -> bytes:
-    """Scores are normalised by the nearest sixth or so of these."""
+def judged(results: np.ndarray, rule: np.ndarray, one_in: int = 0) -> np.ndarray:
+    """Attempts' results as they would have been under this rule, at one false accept in so many or at the default."""
+    results = results.copy()
+    pointers = ffi.from_buffer("spkr_rule *", rule.tobytes()), ffi.from_buffer("spkr_result[]", results)
+    lib.spkr_rule_judge(pointers[0], one_in, pointers[1], len(results))
+    return results
+
+
+def cohort_section(unit_vectors: np.ndarray, nearest: int | None = None) -> bytes:
+    """Scores are normalised by the nearest of these: by default, a sixth or so."""
     count, length = unit_vectors.shape
     rows = np.clip(np.round(unit_vectors * 256), -127, 127).astype(np.int8)
-    return np.array([length, count, min(max(count // 6, 20), count)], "<i4").tobytes() + rows.tobytes()
+    return np.array([length, count, min(nearest or max(count // 6, 20), count)], "<i4").tobytes() + rows.tobytes()

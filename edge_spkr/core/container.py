@@ -7,7 +7,7 @@ import zlib
 
 _HEADER = struct.Struct("<4sIIII")
 _ENTRY = struct.Struct("<4sII")
-_VERSION = 1
+VERSION = 2
 _ALIGNMENT = 64  # a cache line, so that wide loads of weights never straddle two
 
 
@@ -18,8 +18,12 @@ def pack(sections: dict[str, bytes], magic: bytes = b"ESPM") -> bytes:
         body += bytes(-(start + len(body)) % _ALIGNMENT)
         table += _ENTRY.pack(tag.encode("ascii"), start + len(body), len(content))
         body += content
-    checked = struct.pack("<III", _VERSION, start + len(body), len(sections)) + table + body
+    checked = struct.pack("<III", VERSION, start + len(body), len(sections)) + table + body
     return magic + struct.pack("<I", zlib.crc32(checked)) + checked
+
+
+def version(data: bytes) -> int:
+    return int(_HEADER.unpack_from(data)[2])
 
 
 def unpack(data: memoryview) -> dict[str, memoryview]:

@@ -4,23 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._native import ffi, lib
-from .model import Model, check, set_up
+from ._native import ffi, lib
+from .handles import check, set_up
+from .header import dtype_of
+from .model import Model
 
-FRAME = np.dtype(
-    [
-        ("log_bands_q9", "<i2", lib.SPKR_BANDS),
-        ("cepstra_q8", "<i2", lib.SPKR_CEPSTRA),
-        ("network_input", "i1", lib.SPKR_BANDS),
-        ("signal_q9", "<i2"),
-        ("noise_q9", "<i2"),
-        ("treble_q9", "<i2"),
-        ("active", "?"),
-        ("voiced", "?"),
-        ("speech", "?"),
-        ("silent", "?"),
-    ]
-)
+FRAME, _FRAMES = dtype_of("spkr_frame"), ffi.typeof("spkr_frame[]")
 PCM, _from_buffer, _push = ffi.typeof("int32_t[]"), ffi.from_buffer, lib.spkr_frontend_push
 
 
@@ -69,3 +58,31 @@ def resample(model: Model, samples: np.ndarray, sample_rate: int) -> np.ndarray:
         )
     )
     return out[: count[0]]
+
+
+def envelope_features(model: Model, frames: np.ndarray) -> np.ndarray:
+    """What the VQ matcher makes of consecutive frames of speech, in Q8."""
+    features = np.zeros((len(frames), lib.SPKR_CEPSTRA), np.int16)
+    arrays = ffi.from_buffer("spkr_frame[]", frames), len(frames), ffi.from_buffer("int16_t[]", features)
+    check(lib.spkr_envelope_features(model.handle, *arrays))
+    return features
+
+
+class Endpointer:
+    """Finds where one utterance starts and ends."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, self._state = model, ffi.new("spkr_endpointer *")
+
+    def push(self, frames: np.ndarray) -> bool:
+        """Returns whether speech has started."""
+        return bool(
+            lib.spkr_endpointer_push(self._state, self._model.handle, _from_buffer(_FRAMES, frames), len(frames))
+        )
+
+    def ended(self, pause_seconds: float, longest_seconds: float) -> bool:
+        return bool(lib.spkr_endpointer_ended(self._state, round(pause_seconds * 1000), round(longest_seconds * 1000)))
+
+    @property
+    def seconds_since_vowel(self) -> float:
+        return self._state.since_vowel_ms / 1000

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._native import lib
+from .header import BANDS
 
 MULTIPLIER_BITS = 6
 HEAD_ZERO = 64  # the heads give signed values, centred on this
@@ -93,9 +93,9 @@ def context_frames(layers: list[QuantisedLayer]) -> tuple[int, int]:
 
 
 def multiplies_a_second(layers: list[QuantisedLayer]) -> float:
-    """Of the layers, without the two small heads."""
-    rate, bins, total = 100.0, lib.SPKR_BANDS, 0.0
-    for layer in layers[:-2]:
+    """The two heads are counted at the last layer's rate."""
+    rate, bins, total = 100.0, BANDS, 0.0
+    for layer in layers:
         rate, bins = rate / layer.shape.time_stride, layer.shape.out_bins(bins)
         total += rate * bins * layer.weights.size
     return total

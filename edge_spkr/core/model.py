@@ -3,52 +3,19 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from .._native import ffi, lib
-from ..errors import AudioError, EdgeSpkrError, ModelError, UsageError
-from . import container
+from ..errors import ModelError
+from . import container, upgrade
+from ._native import ffi, lib
+from .handles import check, choice, set_up
+from .header import MODES
 
 DEFAULT_MODEL = Path(__file__).parents[1] / "data" / "default.spkr"
-MODES = ("free", "phrase", "challenge")
-BACKENDS = ("default", "embedding", "vq", "gmm", "svm", "classic", "dtw", "hmm")
 MOST_MODEL_BYTES = 16 << 20
-
-_FAILURES: dict[int, tuple[type[EdgeSpkrError], str]] = {
-    lib.SPKR_BAD_RATE: (AudioError, "the sample rate must be from 8,000 to 96,000 Hz"),
-    lib.SPKR_WRONG_KIND: (ModelError, "{} is not in edge-spkr's format"),
-    lib.SPKR_TRUNCATED: (ModelError, "{} is truncated; copy it again"),
-    lib.SPKR_DAMAGED: (ModelError, "{} is damaged; restore it from a copy"),
-    lib.SPKR_NEWER_FORMAT: (ModelError, "{} was written by a newer edge-spkr; upgrade to open it"),
-    lib.SPKR_OTHER_MODEL: (ModelError, "{} was made with another model; use that model, or enrol again"),
-    lib.SPKR_UNSUPPORTED: (UsageError, "the model or the profile does not support {}"),
-    lib.SPKR_BAD_PROMPT: (UsageError, "a challenge profile needs a five-digit prompt, and other profiles take none"),
-    lib.SPKR_BAD_TEXT: (UsageError, "each challenge take needs its text, of 1 to 10 digits; other takes have none"),
-    lib.SPKR_BAD_VECTOR: (ModelError, "the outside embedder gave no usable vector"),
-    lib.SPKR_WRONG_STATE: (UsageError, "{} has already ended"),
-}
-
-
-def check(status: int, subject: str = "this") -> None:
-    if status != lib.SPKR_OK:
-        error, message = _FAILURES.get(status, (UsageError, f"the core refused {{}} (status {status})"))
-        raise error(message.format(subject))
-
-
-def set_up(kind: str, size: int, initialise: Any, *arguments: Any, subject: str = "this") -> tuple[Any, Any]:
-    """Makes a core object. Returns its handle, and the memory that must be kept for as long."""
-    memory, handle = ffi.new("uint64_t[]", size // 8 + 1), ffi.new(f"{kind} **")
-    check(initialise(memory, size, *arguments, handle), subject)
-    return handle[0], memory
-
-
-def choice(kind: str, name: str, names: tuple[str, ...]) -> int:
-    if name not in names:
-        raise UsageError(f"{name!r} is not a {kind}; choose from {', '.join(names)}")
-    return names.index(name)
 
 
 def kernel_sets() -> list[str]:
@@ -60,7 +27,14 @@ def kernel_sets() -> list[str]:
 
 
 class Model:
+    """A file of an earlier version is brought up to date as it opens. Its profiles stay valid."""
+
     def __init__(self, data: bytes, subject: str = "the model") -> None:
+        self._open(data, subject)
+        if container.version(data) < container.VERSION:
+            self._open(container.pack(upgrade.from_version_1(self)), subject)
+
+    def _open(self, data: bytes, subject: str) -> None:
         block = np.empty(len(data) + 64, np.uint8)
         start = -block.ctypes.data % 64  # on a cache line, as the sections are within the file
         self._bytes = block[start : start + len(data)]
@@ -74,6 +48,7 @@ class Model:
             subject=subject,
         )
         self.sections = container.unpack(self._bytes.data)
+        self.identity = f"{lib.spkr_model_identity(self.handle):016x}"
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] | None = None) -> Model:
@@ -87,7 +62,7 @@ class Model:
     def data(self) -> bytes:
         return self._bytes.tobytes()
 
-    def with_sections(self, changes: dict[str, bytes | None]) -> Model:
+    def with_sections(self, changes: Mapping[str, bytes | None]) -> Model:
         """A copy with these sections replaced, or removed where None."""
         sections = {tag: bytes(content) for tag, content in {**self.sections, **changes}.items() if content is not None}
         return Model(container.pack(sections))
@@ -108,3 +83,4 @@ class Profile:
             subject=f"the profile of {name!r}",
         )
         self.mode: str = MODES[lib.spkr_profile_mode(self.handle)]
+        self.is_covered = bool(lib.spkr_profile_is_covered(self.handle))  # if not, it can accept nobody

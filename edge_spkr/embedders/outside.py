@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import json
 import os
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .._native import lib
 from ..audio.sources import Audio, load
-from ..core.calibration_table import read_table
+from ..core.calibration_table import ADDING, read_table
 from ..core.frontend import analyse, resample
+from ..core.header import HOP, MOST_OUTSIDE_LENGTH, RATE
 from ..core.model import Model
 from ..errors import EdgeSpkrError, ModelError, UsageError
 
@@ -30,19 +31,21 @@ class OutsideEmbedder:
     def __init__(self, embed: Callable[[np.ndarray], Any], pin: dict[str, Any]) -> None:
         self.embed, self.pin = embed, pin
         self.length: int | None = None
+        self._turn = threading.Lock()  # few embedders can be called from two threads at once
 
     def unit_vector(self, model: Model, audio: Audio) -> np.ndarray | None:
         """None if there is no speech. The embedder hears only the speech, at a steady level, for a second or more."""
         samples = resample(model, audio.samples, audio.sample_rate)
-        is_speech = np.repeat(analyse(model, samples)["speech"], lib.SPKR_HOP)
-        speech = samples[lib.SPKR_HOP :][: len(is_speech)][is_speech].astype(np.float64)
+        is_speech = np.repeat(analyse(model, samples)["speech"], HOP)
+        speech = samples[HOP:][: len(is_speech)][is_speech].astype(np.float64)
         if not len(speech):
             return None
         speech -= speech.mean()
         speech *= min(LEVEL / (speech.std() + 1e-9), 1 / (np.abs(speech).max() + 1e-9))
-        speech = np.resize(speech, max(len(speech), int(SHORTEST_SECONDS * lib.SPKR_RATE)))
+        speech = np.resize(speech, max(len(speech), int(SHORTEST_SECONDS * RATE)))
         try:
-            return self._checked(np.asarray(self.embed(speech.astype(np.float32))))
+            with self._turn:
+                return self._checked(np.asarray(self.embed(speech.astype(np.float32))))
         except EdgeSpkrError:
             raise
         except Exception as error:
@@ -55,9 +58,9 @@ class OutsideEmbedder:
             raise ModelError(
                 f"the outside embedder gave the shape {vector.shape}, not one vector of {self.length or 'some'} numbers"
             )
-        if not 8 <= vector.size <= lib.SPKR_MOST_OUTSIDE_LENGTH:
+        if not 8 <= vector.size <= MOST_OUTSIDE_LENGTH:
             raise ModelError(
-                f"the outside embedder gave {vector.size} numbers; the limits are 8 and {lib.SPKR_MOST_OUTSIDE_LENGTH}"
+                f"the outside embedder gave {vector.size} numbers; the limits are 8 and {MOST_OUTSIDE_LENGTH}"
             )
         vector = vector.astype(np.float64).ravel()
         if not np.isfinite(vector).all() or not vector.any():
@@ -108,7 +111,7 @@ def attach(model: Model, given: Any, is_new: bool) -> tuple[Model, OutsideEmbedd
             raise ModelError("this is not the embedder that the store was made with: it gives other vectors")
         return model, embedder
     embedder.length, table = len(probe), read_table(model)
-    table["rules"]["matchers"] = table["rules"]["rarest_one_in"] = 0
+    table["rules"]["matchers"][:, :ADDING] = table["rules"]["rarest_one_in"][:, :ADDING] = 0
     description = json.dumps(embedder.pin or {"probe": probe.round(5).tolist()}).encode()
     return model.with_sections(
         {"OUTS": len(probe).to_bytes(4, "little") + description, "calb": table.tobytes(), "ocoh": None}

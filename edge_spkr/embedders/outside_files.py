@@ -12,10 +12,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .._native import lib
-from ..audio.sources import to_array
 from ..core.frontend import analyse
+from ..core.header import RATE
 from ..core.model import Model
+from ..core.samples import to_array
 from ..errors import ModelError, UsageError, missing_extra
 from ..settings import read_settings, require_within
 
@@ -79,7 +79,7 @@ def _features(settings: TfliteSettings) -> Embed:
 
     def fbank(samples: np.ndarray) -> np.ndarray:
         online = kaldi.OnlineFbank(options)
-        online.accept_waveform(lib.SPKR_RATE, samples * settings.scale)
+        online.accept_waveform(RATE, samples * settings.scale)
         frames = np.array([online.get_frame(index) for index in range(online.num_frames_ready)])
         return frames - frames.mean(0) * settings.subtract_mean
 
@@ -143,7 +143,7 @@ def _sherpa(path: Path, is_known: bool) -> Embed:
 
     def embed(samples: np.ndarray) -> np.ndarray:
         stream = extractor.create_stream()
-        stream.accept_waveform(lib.SPKR_RATE, samples)
+        stream.accept_waveform(RATE, samples)
         stream.input_finished()
         return np.array(extractor.compute(stream))
 

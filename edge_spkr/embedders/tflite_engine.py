@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import threading
 from typing import Any
 
 import numpy as np
 
-from .._native import ffi
 from ..audio.sources import Audio
 from ..core.frontend import analyse
 from ..core.layers import context_frames, unpack_network
@@ -40,8 +39,13 @@ class Interpreter:
         self._graph = module.Interpreter(model_content=content, num_threads=1, experimental_op_resolver_type=kernels)
         self.input, self.outputs = self._graph.get_input_details()[0], self._graph.get_output_details()
         self._shape: tuple[int, ...] | None = None
+        self._turn = threading.Lock()
 
     def run(self, values: np.ndarray) -> list[np.ndarray]:
+        with self._turn:
+            return self._run(values)
+
+    def _run(self, values: np.ndarray) -> list[np.ndarray]:
         if values.shape != self._shape:
             self._shape = None
             self._graph.resize_tensor_input(self.input["index"], values.shape)
@@ -52,22 +56,14 @@ class Interpreter:
         return [self._graph.get_tensor(output["index"]) for output in self.outputs]
 
 
-@dataclass(frozen=True)
-class NetworkOutputs:
-    handle: Any
-    arrays: list[np.ndarray]  # what the handle points into
-
-
 class TfliteEngine:
     def __init__(self, model: Model, *, reference_kernels: bool = False) -> None:
         self._model, self._silence = model, context_frames(unpack_network(model.sections["NETW"])[0])
         self.interpreter = Interpreter(tflite_graph.build(model, pooled=False), reference_kernels=reference_kernels)
 
-    def run(self, audio: Audio) -> NetworkOutputs:
+    def run(self, audio: Audio) -> list[np.ndarray]:
+        """The frames, attention and words, each as [row, value]."""
         heard = analyse(self._model, audio.samples, audio.sample_rate)["network_input"]
         before, after = self._silence
-        frames, attention, words = arrays = self.interpreter.run(
-            np.pad(heard, [(before, after + (not len(heard))), (0, 0)])[None, :, :, None]
-        )
-        pointers = [ffi.from_buffer("int8_t[]", array) for array in (frames, attention, words)]
-        return NetworkOutputs(ffi.new("spkr_network_outputs *", (*pointers, frames.shape[1], words.shape[1])), arrays)
+        arrays = self.interpreter.run(np.pad(heard, [(before, after + (not len(heard))), (0, 0)])[None, :, :, None])
+        return [array[0, :, 0] for array in arrays]

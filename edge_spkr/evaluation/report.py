@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..results import LOWEST_SCORE
+from ..core.header import LOWEST_SCORE
 from . import pages
 from .metrics import Outcomes, eer, percent, summary_lines
 

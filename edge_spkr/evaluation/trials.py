@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .._native import lib
-from ..attempt import Attempt, Claim, Scoring
+from ..attempt import Attempt, Scoring
 from ..audio.sources import Audio, load
+from ..core.attempt import Claim
+from ..core.header import PROMPT_DIGITS
 from ..core.model import Model, Profile
 from ..enrolment import Enrolment
 from ..errors import EnrolmentRefused, UsageError
@@ -62,6 +63,15 @@ class TrialSet:
     def audio(self, file: str, model: Model) -> Audio:
         return load(listed_file(self.folder, file), model)
 
+    def files(self) -> list[Path]:
+        """All that a run reads."""
+        listed = {trial.file for trial in self.trials} | {take.file for takes in self.takes.values() for take in takes}
+        return [
+            _list_in(self.folder, "enroll"),
+            _list_in(self.folder, "trials"),
+            *(listed_file(self.folder, file) for file in listed),
+        ]
+
     def speakers(self) -> dict[str, str]:
         """For each profile and each owner's file, its speaker's first profile. Owners' trials link them."""
         leader = {key: key for key in (*self.takes, *(trial.file for trial in self.trials))}
@@ -108,10 +118,10 @@ def _trial(row: Row, takes: dict[str, list[Take]]) -> Trial:
     if row["profile"] not in takes:
         raise UsageError(f"{row.where}: the profile {row['profile']!r} is not in the enrolment list")
     try:  # a spreadsheet drops a prompt's leading zeros
-        prompt = row["prompt"] and plain_digits(row["prompt"]).zfill(lib.SPKR_PROMPT_DIGITS)
+        prompt = row["prompt"] and plain_digits(row["prompt"]).zfill(PROMPT_DIGITS)
     except UsageError as error:
         raise UsageError(f"{row.where}: the prompt {error}") from None
-    if len(prompt) > lib.SPKR_PROMPT_DIGITS:
+    if len(prompt) > PROMPT_DIGITS:
         raise UsageError(f"{row.where}: the prompt {prompt} has more than five digits")
     return Trial(row["profile"], row["file"], prompt, row["kind"].lower())
 

@@ -9,6 +9,7 @@ import threading
 import time
 
 from ..errors import EdgeSpkrError, UsageError
+from ..store import settings
 from ..store.database import Store
 from ..store.lockout import Lockout
 
@@ -34,17 +35,15 @@ class Admin:
         if len(pin) < SHORTEST_PIN:
             raise UsageError(f"the PIN needs at least {SHORTEST_PIN} digits or letters")
         salt = secrets.token_bytes(16)
-        with self._store.writing() as db:
-            db.execute(
-                "INSERT OR REPLACE INTO settings VALUES ('admin_pin', ?)", (f"{salt.hex()} {_digest(pin, salt).hex()}",)
-            )
+        with self._store.writing():
+            settings.write(self._store, "admin_pin", f"{salt.hex()} {_digest(pin, salt).hex()}")
             self._lockout.clear()
 
     def sign_in(self, pin: str) -> str:
-        stored = self._store.query("SELECT value FROM settings WHERE key = 'admin_pin'")
+        stored = settings.read(self._store, "admin_pin")
         if not stored:
             raise NotSignedIn("No PIN is set. On this device, run: edge-spkr kiosk --set-pin")
-        salt, expected = map(bytes.fromhex, stored[0][0].split())
+        salt, expected = map(bytes.fromhex, stored.split())
         with self._signing_in:
             if not self._lockout.count_attempt():
                 raise NotSignedIn(f"Too many wrong PINs. Wait {math.ceil(self._lockout.seconds_left())} seconds.")

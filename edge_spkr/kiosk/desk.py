@@ -11,19 +11,20 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
+from ..access.gate import Cancelled, Gate, Request
 from ..audio.sources import Audio
 from ..enrolment import Enrolment
-from ..errors import EdgeSpkrError, EnrolmentRefused, MicrophoneError, UsageError
-from ..live.guide import MOST_BAD_TAKES, add_take, next_request
+from ..errors import EdgeSpkrError, EnrolmentRefused, UsageError
+from ..live.guide import gather_takes
 from ..live.levels import level_db
 from ..live.microphone import Block, BlockSource
-from ..live.utterances import Ears
-from ..prompts import Prompt
-from ..results import Result
-from ..store import audit
+from ..live.utterances import Listener, Utterance
+from ..prompts import PROMPT_SECONDS, Prompt
+from ..results import Progress
+from ..store import profiles
 from ..store.audit import Entry
-from ..store.database import checked_name, personal_gate
-from ..store.lockout import Lockout
+from ..store.lockout import Lockout, personal_gate
+from ..store.profiles import checked_name
 from ..verifier import Verifier
 
 GATE = "kiosk"
@@ -44,10 +45,6 @@ class Screen:
     busy: bool = False
 
 
-class _Cancelled(Exception):
-    pass
-
-
 class Desk:
     def __init__(
         self,
@@ -55,7 +52,7 @@ class Desk:
         open_microphone: Callable[[], AbstractContextManager[BlockSource]],
         publish: Callable[[Entry], None],
     ) -> None:
-        self.verifier, self._open_microphone, self._publish = verifier, open_microphone, publish
+        self.verifier, self._open_microphone, self._gate = verifier, open_microphone, Gate(GATE, verifier, publish)
         self._screen, self._ended_at = Screen(), 0.0
         self._busy, self._cancelled = threading.Lock(), threading.Event()
         self._lockouts: dict[str, Lockout] = {}
@@ -70,7 +67,7 @@ class Desk:
     def cancel(self) -> None:
         self._cancelled.set()
 
-    def _start(self, work: Callable[[Ears], Screen]) -> Screen:
+    def _start(self, work: Callable[[Listener], Screen]) -> Screen:
         if not self._busy.acquire(blocking=False):
             raise UsageError("The kiosk is busy. Wait a moment.")
         self._cancelled.clear()
@@ -78,31 +75,31 @@ class Desk:
         threading.Thread(target=self._run, args=[work], daemon=True).start()
         return starting
 
-    def _run(self, work: Callable[[Ears], Screen]) -> None:
+    def _run(self, work: Callable[[Listener], Screen]) -> None:
         ending = Screen("retry", "Out of order", "Please tell a member of staff.")
         try:
             with self._open_microphone() as source:
-                ears = Ears(source, self.verifier.scoring().model, self._watch)
-                ears.hear()
-                ending = work(ears)
-        except _Cancelled:
+                listener = Listener(source, self.verifier.scoring().model, self._watch)
+                listener.hear()
+                ending = work(listener)
+        except Cancelled:
             ending = Screen("idle", "Cancelled")
         except EdgeSpkrError as error:
             log.warning("fault: %s", error)
-            audit.record(self.verifier.store, Entry.note(GATE, "fault", str(error)), self._publish)
+            self._gate.note("fault", str(error))
         finally:
             self._ended_at, self._screen = time.monotonic(), ending
             self._busy.release()
 
     def _watch(self, block: Block) -> None:
         if self._cancelled.is_set():
-            raise _Cancelled
+            raise Cancelled
         self._screen = replace(self._screen, level=max(1 + max(map(level_db, block.samples.T)) / 70, 0))
 
     def check_in(self, name: str | None) -> Screen:
         """With no name, it identifies."""
         claimed = None if name is None else checked_name(name)
-        return self._start(lambda ears: self._check_in(ears, claimed))
+        return self._start(lambda listener: self._check_in(listener, claimed))
 
     def _lockout(self, name: str | None) -> Lockout:
         gate = GATE if name is None else personal_gate(name)
@@ -114,40 +111,23 @@ class Desk:
             )
         return self._lockouts[gate]
 
-    def _check_in(self, ears: Ears, claimed: str | None) -> Screen:
+    def _check_in(self, listener: Listener, claimed: str | None) -> Screen:
         # An unknown name is asked for digits like a known one, so that the kiosk does not tell who is enrolled.
         modes = {person.name: person.mode for person in self.verifier.people()}
         name = claimed if claimed in modes else None
         mode = "free" if claimed is None else modes.get(claimed, "challenge")
         lockout = self._lockout(name)
-        if not lockout.count_attempt():
+
+        def listen(prompt: Prompt | None) -> Utterance | None:
+            title = "Read out these digits" if prompt else "Say your passphrase" if mode == "phrase" else "Speak now"
+            hint = "Say your passphrase, or talk for a few seconds." if claimed is None else ""
+            self._screen = Screen("listening", title, hint, prompt.digits if prompt else "", busy=True)
+            return listener.wait_for_speech(WAIT_SECONDS)
+
+        request = Request(name, None, PROMPT_SECONDS if mode == "challenge" else None, is_decoy=name != claimed)
+        result = self._gate.attempt(request, lockout, listen)
+        if result is None:
             return Screen("reject", "Too many attempts", f"Try again in {math.ceil(lockout.seconds_left())} seconds.")
-        prompt = Prompt() if mode == "challenge" else None
-        title = "Read out these digits" if prompt else "Say your passphrase" if mode == "phrase" else "Speak now"
-        hint = "Say your passphrase, or talk for a few seconds." if claimed is None else ""
-        self._screen = Screen("listening", title, hint, prompt.digits if prompt else "", busy=True)
-        utterance = None
-        try:
-            utterance = ears.wait_for_speech(WAIT_SECONDS)
-            if utterance is None:
-                result = Result("retry", "no_speech")
-            elif name is not None or (claimed is None and self.verifier.candidates(has_prompt=False)):
-                result = utterance.judge(self.verifier.stream(name, sample_rate=utterance.sample_rate, prompt=prompt))
-            else:
-                utterance.record()
-                result = Result("reject", "nobody_enrolled")
-        except MicrophoneError:
-            lockout.refund()
-            raise
-        except _Cancelled:
-            if not (utterance or prompt):
-                lockout.refund()
-            raise
-        if result:
-            lockout.clear()
-        elif not (utterance or prompt):  # a tap with nothing said was no guess, and drew no prompt
-            lockout.refund()
-        audit.record(self.verifier.store, Entry.of(GATE, result, name), self._publish)
         if result:
             return Screen("accept", f"Hello, {result.name}", "You are checked in.")
         if result.verdict == "retry":
@@ -158,29 +138,22 @@ class Desk:
 
     def enrol(self, name: str, mode: str, consent: str) -> Screen:
         agreed = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC: {consent}"
-        if self.verifier.store.profile_data(checked_name(name)) is not None:
+        if profiles.find(self.verifier.store, checked_name(name)):
             raise UsageError(f"{name} is already enrolled. Remove them first, or choose another name.")
         enrolment = self.verifier.enrolment(name, mode=mode, consent=agreed)
-        return self._start(lambda ears: self._enrol(ears, enrolment))
+        return self._start(lambda listener: self._enrol(listener, enrolment))
 
-    def _enrol(self, ears: Ears, enrolment: Enrolment) -> Screen:
+    def _enrol(self, listener: Listener, enrolment: Enrolment) -> Screen:
         self._held, self.warning = None, ""
-        advice, bad_takes = "", 0
-        takes: list[Audio] = []
-        while enrolment.progress.percent < 100:
-            request, digit = next_request(enrolment)
-            self._screen = Screen(
-                "listening",
-                "Say this digit" if digit else request,
-                advice,
-                digit or "",
-                enrolment.progress.percent,
-                busy=True,
-            )
-            progress = add_take(enrolment, ears.wait_for_speech(WAIT_SECONDS), digit, takes)
-            advice, bad_takes = progress.advice, 0 if progress.kept else bad_takes + 1
-            if bad_takes == MOST_BAD_TAKES:
-                return Screen("retry", "Not enrolled", advice)
+
+        def ask(request: str, digit: str | None, progress: Progress) -> None:
+            title = "Say this digit" if digit else request
+            self._screen = Screen("listening", title, progress.advice, digit or "", progress.percent, busy=True)
+
+        try:
+            takes = gather_takes(enrolment, listener, ask)
+        except EnrolmentRefused as refusal:
+            return Screen("retry", "Not enrolled", str(refusal))
         if twin := self.verifier.sounds_like(Audio.joined(takes)):
             self._held, self.warning = enrolment, f"This voice seems to be enrolled already, as {twin}."
             return Screen("retry", "Not enrolled yet")

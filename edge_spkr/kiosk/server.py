@@ -12,7 +12,7 @@ from dataclasses import asdict
 from typing import Any
 
 from ..attempt import checked_far
-from ..core.model import MODES
+from ..core.header import MODES
 from ..errors import EdgeSpkrError, UsageError, missing_extra
 from ..live.microphone import Microphone
 from ..store import audit

@@ -8,12 +8,18 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..attempt import Attempt, Claim, Scoring
-from ..audio.sources import load
-from ..core.model import kernel_sets
+from ..attempt import Attempt, Scoring
+from ..audio.sources import Audio, load
+from ..core.attempt import Claim
+from ..core.enrolment import CoreEnrolment
+from ..core.header import REASONS
+from ..core.model import Model, kernel_sets
 from ..demo import OWNER_ATTEMPT, OWNER_TAKES
 from ..enrolment import Enrolment
 from ..errors import MicrophoneError
+from ..results import ADVICE
+from ..store.roster import Person
+from ..verifier import Verifier
 from .levels import Levels
 from .microphone import Microphone, input_devices
 
@@ -27,6 +33,8 @@ class Findings:
     microphone: str | None = None
     channels: list[Levels] = field(default_factory=list)
     losses: int = 0
+    refusal: str | None = None  # the reason why an enrolment would refuse what was heard
+    people: list[Person] = field(default_factory=list)  # those who should enrol again
     fault: str | None = None
 
     def rows(self) -> list[tuple[str, str]]:
@@ -44,6 +52,9 @@ class Findings:
                     f"{measured}: {'; '.join(levels.problems()) or 'good'}",
                 )
             )
+        if self.channels:
+            rows.append(("For enrolling", ADVICE[self.refusal] if self.refusal else "good"))
+        rows += [(person.name, person.note) for person in self.people]
         return [*rows, ("Fault", self.fault)] if self.fault else rows
 
 
@@ -60,10 +71,19 @@ def _speed(scoring: Scoring) -> tuple[float, float]:
     return latency_ms, cpu_percent
 
 
+def enrolment_refusal(model: Model, audio: Audio) -> str | None:
+    enrolment = CoreEnrolment(model, "free", lean=True)
+    reason = REASONS[enrolment.add(audio.samples, audio.sample_rate).reason]
+    if reason == "match":
+        reason = REASONS[enrolment.finish()[1].reason]
+    return None if reason in ("match", "too_short") else reason
+
+
 def examine(
-    scoring: Scoring, device: str | None, channel: int | None, seconds: float, ask_to_speak: Callable[[], None]
+    verifier: Verifier, device: str | None, channel: int | None, seconds: float, ask_to_speak: Callable[[], None]
 ) -> Findings:
-    findings = Findings(kernel_sets()[0], *_speed(scoring))
+    scoring = verifier.scoring()
+    findings = Findings(kernel_sets()[0], *_speed(scoring), people=[each for each in verifier.people() if each.note])
     try:
         for each in input_devices():
             offer = f"{each['max_input_channels']} channels, {each['default_samplerate']:.0f} Hz"
@@ -76,6 +96,7 @@ def examine(
             )
         findings.microphone, findings.losses = f"{microphone.name} at {first.sample_rate} Hz", microphone.losses
         findings.channels = [Levels.of(each, first.sample_rate) for each in samples.T]
+        findings.refusal = enrolment_refusal(scoring.model, load(samples, scoring.model, first.sample_rate))
         if all(levels.dead for levels in findings.channels):
             findings.fault = "every channel is dead: the microphone is muted, unplugged or wired wrongly"
     except MicrophoneError as error:

@@ -1,4 +1,4 @@
-"""Finds where speech starts and ends in an endless stream of blocks."""
+"""Cuts utterances from an endless stream of blocks, where the core says that they start and end."""
 
 from __future__ import annotations
 
@@ -9,18 +9,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._native import lib
 from ..attempt import Attempt
 from ..audio.sources import Audio, speech_clarity
-from ..core.frontend import Frontend
+from ..core.frontend import Endpointer, Frontend
+from ..core.header import PRE_ROLL_SECONDS
 from ..core.model import Model
 from ..results import Result
 from .microphone import Block, BlockSource
 
-PRE_ROLL_SECONDS = 0.7
 PAUSE_SECONDS = 1.0  # this long after the last vowel, the speaker has finished
 LONGEST_SECONDS = 12.0
-_LOOKAHEAD_SECONDS = lib.SPKR_LOOKAHEAD / 100
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,7 @@ class _Heard:
         return len(self.block.samples) / self.block.sample_rate
 
 
-class Ears:
+class Listener:
     """Runs only the front end until someone speaks. `watch` sees every block, for a level meter or a watchdog.
 
     A wait that can be `interrupted` is one that goes on for hours, so it saves power by not hurrying."""
@@ -62,6 +60,7 @@ class Ears:
         self, seconds: float = float("inf"), interrupted: Callable[[], bool] | None = None
     ) -> Utterance | None:
         recent: deque[_Heard] = deque()
+        waiting = Endpointer(self._model)  # it has no state until speech starts, so one serves every channel
         while seconds > 0 and not (interrupted and interrupted()):
             heard = self.hear(hurry=interrupted is None)
             seconds -= heard.seconds
@@ -70,8 +69,8 @@ class Ears:
             recent.append(heard)
             while sum(each.seconds for each in recent) - recent[0].seconds > PRE_ROLL_SECONDS + heard.seconds:
                 recent.popleft()
-            if any(frames["voiced"].any() for frames in heard.frames):
-                return Utterance(self, list(recent))
+            if any(waiting.push(frames) for frames in heard.frames):
+                return Utterance(self, self._model, list(recent))
         return None
 
     def idle(self, seconds: float, interrupted: Callable[[], bool] | None = None) -> None:
@@ -85,23 +84,19 @@ def _format(block: Block) -> tuple[int, int]:
 
 
 class Utterance:
-    def __init__(self, ears: Ears, start: list[_Heard]) -> None:
-        self._ears, self._pending = ears, deque(start)
+    def __init__(self, listener: Listener, model: Model, start: list[_Heard]) -> None:
+        self._listener, self._pending = listener, deque(start)
         self.sample_rate = start[-1].block.sample_rate
-        self._channel = int(np.argmax([speech_clarity(frames) for frames in start[-1].frames]))
+        self._channel = int(np.argmax([speech_clarity(f) if f["voiced"].any() else -np.inf for f in start[-1].frames]))
         self.audio_lost = start[-1].block.after_loss
-        self._seconds, self._since_vowel, self._captured_at = 0.0, 0.0, 0.0
+        self._endpointer, self._has_begun, self._captured_at = Endpointer(model), False, 0.0
 
     def blocks(self, pause: float = PAUSE_SECONDS, longest: float = LONGEST_SECONDS) -> Iterator[np.ndarray]:
-        while self._pending or (self._since_vowel < pause and self._seconds < longest):
-            heard = self._pending.popleft() if self._pending else self._ears.hear()
-            self.audio_lost |= heard.block.after_loss and self._seconds > 0
-            self._seconds += heard.seconds
-            self._captured_at = heard.block.captured_at
-            vowels = np.flatnonzero(heard.frames[self._channel]["voiced"][::-1])
-            self._since_vowel = (
-                _LOOKAHEAD_SECONDS + vowels[0] / 100 if len(vowels) else self._since_vowel + heard.seconds
-            )
+        while self._pending or not self._endpointer.ended(pause, longest):
+            heard = self._pending.popleft() if self._pending else self._listener.hear()
+            self.audio_lost |= heard.block.after_loss and self._has_begun
+            self._has_begun, self._captured_at = True, heard.block.captured_at
+            self._endpointer.push(heard.frames[self._channel])
             yield heard.block.samples[:, self._channel]
 
     def skip(self) -> None:
@@ -119,5 +114,5 @@ class Utterance:
                 break
         if self.audio_lost:
             attempt.audio_lost()
-        waited = self._since_vowel + max(time.monotonic() - self._captured_at, 0)
+        waited = self._endpointer.seconds_since_vowel + max(time.monotonic() - self._captured_at, 0)
         return replace(attempt.finish(), end_of_speech_ms=round(waited * 1000))

@@ -9,9 +9,11 @@ import time
 from collections.abc import Callable
 from typing import Protocol
 
-from ..errors import EdgeSpkrError, MicrophoneError
+from ..access.gate import Gate, Request
+from ..access.guesses import PromptBudget
+from ..errors import EdgeSpkrError
 from ..live.microphone import Block, BlockSource
-from ..live.utterances import Ears, Utterance
+from ..live.utterances import Listener, Utterance
 from ..prompts import Prompt
 from ..results import Result
 from ..store import audit
@@ -20,7 +22,6 @@ from ..store.lockout import Lockout
 from ..verifier import Verifier
 from .actuators import Door
 from .config import LockConfig
-from .guesses import PromptBudget, was_chatter
 
 GATE = "lock"
 ANSWER_SECONDS = 5.0  # to begin speaking
@@ -51,8 +52,8 @@ class Controller:
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
         self._config, self._verifier, self._door, self._doorstep = config, verifier, door, doorstep
-        self._publish, self._alive, self._sleep = publish, alive, sleep
-        self._ears = Ears(source, verifier.scoring().model, self._heard_block)
+        self._gate, self._alive, self._sleep = Gate(GATE, verifier, publish), alive, sleep
+        self._listener = Listener(source, verifier.scoring().model, self._heard_block)
         self.lockout, self._prompts = Lockout(verifier.store, GATE, clock=clock), PromptBudget(clock)
         self.pressed = threading.Event()
         self._fault: str | None = None
@@ -71,7 +72,7 @@ class Controller:
         except EdgeSpkrError as error:
             if self._fault != type(error).__name__:
                 log.warning("fault: %s", error)
-                self._record(Entry.note(GATE, "fault", str(error)))
+                self._gate.note("fault", str(error))
             self._fault = type(error).__name__
             self.pressed.clear()
             if self._door.stuck_open:
@@ -85,9 +86,9 @@ class Controller:
     def _wait_and_attempt(self) -> None:
         utterance = None
         if self._config.starts_on_speech:
-            utterance = self._ears.wait_for_speech(10, self.pressed.is_set)
+            utterance = self._listener.wait_for_speech(10, self.pressed.is_set)
         else:
-            self._ears.idle(10, self.pressed.is_set)
+            self._listener.idle(10, self.pressed.is_set)
         by_button, delay = self.pressed.is_set(), self.lockout.seconds_left()
         if not (by_button or utterance):
             return
@@ -95,7 +96,7 @@ class Controller:
             if by_button or not self._told_to_wait:
                 self._tell(f"Too many failed attempts. Wait {math.ceil(delay)} seconds.")
             self._told_to_wait = True
-        elif not self._verifier.candidates(has_prompt=True, mode=self._config.mode):
+        elif not self._verifier.candidates(self._config.mode == "challenge", self._config.mode):
             raise EdgeSpkrError(
                 f"nobody is enrolled in {self._config.mode} mode; run: edge-spkr enroll NAME --mode {self._config.mode}"
             )
@@ -105,59 +106,49 @@ class Controller:
         self.pressed.clear()
 
     def _attempt(self, overheard: Utterance | None) -> None:
-        is_challenge = self._config.mode == "challenge"
+        is_challenge, heard = self._config.mode == "challenge", overheard
         if overheard and is_challenge:
             overheard.skip()
             if not self._prompts.take():
                 return
-        if not self.lockout.count_attempt():
-            return
-        try:
-            prompt = Prompt(PROMPT_SECONDS) if is_challenge else None
-            if prompt:
-                self._tell(f"Say {prompt}")
-            elif not overheard:
-                self._tell("Speak now.", aloud=False)
-            utterance = overheard if overheard and not prompt else self._ears.wait_for_speech(ANSWER_SECONDS)
-            results = self._judge(utterance, prompt) if utterance else [Result("retry", "no_speech")]
-        except MicrophoneError:
-            self.lockout.refund()
-            raise
-        self._settle(results[0], unprovoked=bool(overheard) and not results[0] and was_chatter(results))
-        if utterance:
-            utterance.skip()
 
-    def _judge(self, utterance: Utterance, prompt: Prompt | None) -> list[Result]:
-        """The answer, and then the result for each person."""
-        attempt = self._verifier.stream(sample_rate=utterance.sample_rate, prompt=prompt, mode=self._config.mode)
-        best = utterance.judge(attempt)
-        return [best] if best else [best, *attempt.results()]
+        def listen(prompt: Prompt | None) -> Utterance | None:
+            nonlocal heard
+            if prompt or not overheard:
+                self._tell(f"Say {prompt}" if prompt else "Speak now.", aloud=prompt is not None)
+                heard = self._listener.wait_for_speech(ANSWER_SECONDS)
+            return heard
 
-    def _settle(self, result: Result, unprovoked: bool) -> None:
-        if result.accepted and result.name is not None:
-            self._verifier.profile(result.name)  # raises if they were removed while speaking
-            self._door.pulse(result.name)
-            self.lockout.clear()
-            self._prompts.refill()
-        elif unprovoked or result.reason == "audio_lost":
-            self.lockout.refund()
-        if unprovoked:
-            return
-        self._record(Entry.of(GATE, result))
+        request = Request(None, self._config.mode, PROMPT_SECONDS if is_challenge else None, overheard is not None)
+        if (result := self._gate.attempt(request, self.lockout, listen, self._admit)) is not None:
+            self._announce(result)
+        if heard:
+            heard.skip()
+
+    def _admit(self, name: str) -> None:
+        self._door.pulse(name)
+        self._prompts.refill()
+
+    def _announce(self, result: Result) -> None:
         if delay := self.lockout.seconds_left():
-            self._record(Entry.note(GATE, "locked_out", f"{math.ceil(delay)} s"))
+            self._gate.note("locked_out", f"{math.ceil(delay)} s")
         # Not which check failed: that would help a guesser.
         self._tell(
             f"Welcome, {result.name}." if result else result.advice if result.verdict == "retry" else "Not recognised.",
             aloud=not result,
         )
 
+    def report_profiles(self) -> None:
+        """Logs who should enrol again."""
+        for person in self._verifier.people():
+            if person.note:
+                log.warning("%s: %s", person.name, person.note)
+                entry = Entry(time.time(), GATE, person.name, "notice", person.note)
+                audit.record(self._verifier.store, entry, publish=lambda entry: None)
+
     def _tell(self, text: str, aloud: bool = True) -> None:
         echo_seconds = self._doorstep.tell(text, aloud)
         if echo_seconds:
-            self._ears.discard()
-            self._ears.idle(echo_seconds)
-            self._ears.discard()
-
-    def _record(self, entry: Entry) -> None:
-        audit.record(self._verifier.store, entry, self._publish)
+            self._listener.discard()
+            self._listener.idle(echo_seconds)
+            self._listener.discard()

@@ -89,7 +89,8 @@ def run(config: LockConfig, dry_run: bool) -> None:
     with ExitStack() as stack:
         door = Door(actuator_for(config, dry_run), config.open_seconds, announce)
         verifier = stack.enter_context(Verifier(config.store, far=config.far))
-        checked_far(verifier.scoring(), [config.mode])
+        crowd = len(verifier.candidates(config.mode == "challenge", config.mode))
+        checked_far(verifier.scoring(), [config.mode], max(crowd, 1))
         microphone = stack.enter_context(Microphone(config.microphone.device, config.microphone.channel))
         watchdog = Watchdog()
         options: dict[str, Any] = {}
@@ -110,6 +111,7 @@ def run(config: LockConfig, dry_run: bool) -> None:
                 button = stack.enter_context(gpiozero.Button(config.button.pin, bounce_time=0.05))
                 button.when_pressed = controller.pressed.set
         stack.callback(door.shut)  # added last, so that it is done first
+        controller.report_profiles()
         watchdog.notify("READY=1")
         log.info(
             "locked, and waiting for %s in %s mode", "speech" if config.starts_on_speech else "the button", config.mode

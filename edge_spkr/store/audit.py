@@ -19,7 +19,7 @@ class Entry:
     at: float  # seconds since 1970
     gate: str  # "lock" or "kiosk"
     name: str | None
-    verdict: str  # or "fault", or "locked_out"
+    verdict: str  # or "fault", "locked_out" or "notice"
     reason: str
     score: float | None = None
     threshold: float | None = None
@@ -70,6 +70,12 @@ def record(store: Store, entry: Entry, publish: Callable[[Entry], None]) -> None
         append(store, entry)
     except StoreError as error:
         logging.getLogger(__name__).warning("cannot write the log: %s", error)
+
+
+def forget(store: Store, name: str) -> None:
+    with store.writing() as db:
+        db.execute("UPDATE log SET name = NULL WHERE name = ?", (name,))
+        db.execute("UPDATE log SET reason = replace(reason, ?, 'someone') WHERE verdict = 'fault'", (repr(name),))
 
 
 def latest(store: Store, count: int) -> list[Entry]:

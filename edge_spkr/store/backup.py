@@ -6,18 +6,48 @@ import os
 import sqlite3
 import tempfile
 import unicodedata
-from contextlib import closing
+from contextlib import closing, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..core.model import Model, Profile
-from ..errors import StoreError, UsageError, missing_extra
-from .database import VERSION, Store, mark_changed
+from ..errors import ModelError, StoreError, UsageError, missing_extra
+from . import schema
+from .database import DamagedStore, Store, mark_changed
 
-MAGIC = b"edge-spkr backup 1\n"
+MAGIC = b"edge-spkr backup 1\n"  # of the envelope; the database within has a version of its own
 SHORTEST_PASSPHRASE = 8
 _SALT, _NONCE = 16, 12
-_TABLES = ("model", "earlier_models", "profiles", "log", "settings")  # a delay being served stays with its device
+
+
+@dataclass(frozen=True)
+class Contents:
+    people: list[str]
+    damaged: list[str]  # those whose profile or model does not open
+    needs_embedder: bool  # which is no part of a backup
+
+
+def _contents(db: sqlite3.Connection) -> Contents:
+    models, people, damaged = {}, [], []
+    for identity, data in db.execute("SELECT identity, CAST(data AS BLOB) FROM models"):
+        with suppress(ModelError):
+            models[identity] = Model(data)
+    for name, identity, data in db.execute("SELECT name, model, CAST(data AS BLOB) FROM profiles ORDER BY name"):
+        try:
+            people.append(Profile(models[identity], data, name).name)
+        except (KeyError, ModelError):
+            damaged.append(name)
+    return Contents(people, damaged, any("OUTS" in model.sections for model in models.values()))
+
+
+def _move_into_place(whole: Path, path: Path) -> None:
+    whole.replace(path)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)  # or a power cut could undo the renaming
+    finally:
+        os.close(folder)
 
 
 def _cipher(passphrase: str, salt: bytes) -> Any:
@@ -29,13 +59,20 @@ def _cipher(passphrase: str, salt: bytes) -> Any:
     return AESGCM(Scrypt(salt, 32, n=2**16, r=8, p=2).derive(os.fsencode(unicodedata.normalize("NFC", passphrase))))
 
 
-def write_backup(store: Store, path: Path, passphrase: str) -> None:
+def write_backup(store: Store, path: Path, passphrase: str) -> Contents:
     if len(passphrase) < SHORTEST_PASSPHRASE:
         raise UsageError(f"the passphrase needs at least {SHORTEST_PASSPHRASE} characters")
     if store.revision() is None:
         raise UsageError(f"there is no store in {store.folder} to back up")
     with store.writing() as db:
-        plain = db.serialize()
+        if db.execute("PRAGMA quick_check").fetchone()[0] != "ok":
+            raise DamagedStore(f"the store in {store.folder} is damaged, so it was not backed up")
+        plain, contents = db.serialize(), _contents(db)
+    if contents.damaged and path.exists():
+        raise StoreError(
+            f"the profile of {contents.damaged[0]!r} is damaged, and {path} may hold a good copy, so it was left as it "
+            "is; restore from it, enrol that person again, or back up to a new file"
+        )
     salt, nonce = os.urandom(_SALT), os.urandom(_NONCE)
     sealed = MAGIC + salt + nonce + _cipher(passphrase, salt).encrypt(nonce, plain, MAGIC)
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:  # so that a failure leaves an older backup whole
@@ -44,7 +81,8 @@ def write_backup(store: Store, path: Path, passphrase: str) -> None:
             file.write(sealed)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        _move_into_place(partial, path)
+    return contents
 
 
 def _decrypt(path: Path, passphrase: str) -> bytes:
@@ -61,20 +99,47 @@ def _decrypt(path: Path, passphrase: str) -> bytes:
         raise UsageError(f"the passphrase is wrong, or {path} is damaged") from None
 
 
-def restore_backup(store: Store, path: Path, passphrase: str, *, overwrite: bool = False) -> None:
-    """In one transaction, and only once the model and every profile have opened."""
+def _fill(store: Store, saved: sqlite3.Connection, overwrite: bool) -> None:
+    with store.writing() as db:
+        if not overwrite and any(
+            store.query(f"SELECT 1 FROM {table} LIMIT 1") for table in schema.BACKED_UP_TABLES[1:]
+        ):
+            held = "people" if store.query("SELECT 1 FROM profiles") else "a PIN, a calibration or a log"
+            raise UsageError(f"the store in {store.folder} already holds {held}; use --overwrite to replace all of it")
+        for table in schema.BACKED_UP_TABLES:
+            db.execute(f"DELETE FROM {table}")
+            rows = saved.execute(f"SELECT * FROM {table}")
+            db.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows.description))})", rows)
+        mark_changed(db)
+        if db.execute("PRAGMA quick_check").fetchone()[0] != "ok":
+            raise DamagedStore(f"the store in {store.folder} is damaged")
+
+
+def _replace_damaged(store: Store, saved: sqlite3.Connection) -> None:
+    store.close()
+    with tempfile.TemporaryDirectory(dir=store.folder) as folder:
+        with closing(Store(folder)) as fresh:
+            _fill(fresh, saved, overwrite=True)
+        Path(f"{store.path}-journal").unlink(missing_ok=True)  # it would be played into the new file
+        _move_into_place(fresh.path, store.path)
+
+
+def restore_backup(store: Store, path: Path, passphrase: str, *, overwrite: bool = False) -> Contents:
+    """All at once or not at all. A profile that is damaged in the backup is left out."""
     with closing(sqlite3.connect(":memory:")) as saved:
         saved.deserialize(_decrypt(path, passphrase))
-        if saved.execute("PRAGMA user_version").fetchone()[0] != VERSION:
+        if schema.version_of(saved) > schema.VERSION:
             raise StoreError(f"{path} was written by a newer edge-spkr; upgrade to restore it")
-        model = Model(saved.execute("SELECT data FROM model").fetchone()[0], f"the model in {path}")
-        for name, data in saved.execute("SELECT name, data FROM profiles"):
-            Profile(model, data, name)
-        with store.writing() as db:
-            if store.people() and not overwrite:
-                raise UsageError(f"the store in {store.folder} already holds people; use --overwrite to replace them")
-            for table in _TABLES:
-                db.execute(f"DELETE FROM {table}")
-                rows = saved.execute(f"SELECT * FROM {table}")
-                db.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows.description))})", rows)
-            mark_changed(db)
+        schema.bring_up_to_date(saved)
+        contents = _contents(saved)
+        if contents.damaged and not contents.people:
+            raise StoreError(f"every profile in {path} is damaged; nothing was restored")
+        for table in ("profiles", "earlier_profiles"):
+            saved.executemany(f"DELETE FROM {table} WHERE name = ?", [(name,) for name in contents.damaged])
+        try:
+            _fill(store, saved, overwrite)
+        except DamagedStore as error:
+            if not overwrite:
+                raise DamagedStore(f"{error}; use --overwrite to replace it") from None
+            _replace_damaged(store, saved)
+    return contents

@@ -9,11 +9,10 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 
+from ..core.delays import Delays
+from ..core.header import LONGEST_DELAY_SECONDS
 from .database import Store
 
-FREE_FAILURES = 5
-FIRST_DELAY_SECONDS = 30.0
-LONGEST_DELAY_SECONDS = 3600.0
 _SAVE_SECONDS = 30.0
 
 
@@ -26,52 +25,55 @@ class Lockout:
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._store, self._gate, self._longest_delay, self._clock = store, gate, longest_delay, clock
-        self._seen: tuple[int, float] = (0, 0.0)
-        self._seen_at = clock()
+        self._seen, self._seen_at = Delays(), clock()
         self.seconds_left()
 
-    def _read(self) -> tuple[int, float]:
-        """Failures, and the seconds left now."""
-        row = next(
-            iter(self._store.query("SELECT failures, seconds_left FROM lockouts WHERE gate = ?", self._gate)), (0, 0.0)
-        )
-        if row != self._seen:
-            self._seen, self._seen_at = row, self._clock()
-        return row[0], max(row[1] - (self._clock() - self._seen_at), 0.0)
+    def _read(self) -> Delays:
+        rows = self._store.query("SELECT failures, seconds_left FROM lockouts WHERE gate = ?", self._gate)
+        stored = Delays(*rows[0]) if rows else Delays()
+        if stored != self._seen:
+            self._seen, self._seen_at = stored, self._clock()
+        return stored.served(self._clock() - self._seen_at)
 
-    def _write(self, failures: int, seconds_left: float) -> None:
+    def _write(self, delays: Delays) -> None:
         with self._store.writing() as db:
-            db.execute("INSERT OR REPLACE INTO lockouts VALUES (?, ?, ?)", (self._gate, failures, seconds_left))
-        self._seen, self._seen_at = (failures, seconds_left), self._clock()
+            db.execute("INSERT OR REPLACE INTO lockouts VALUES (?, ?, ?)", (self._gate, *delays))
+        self._seen, self._seen_at = delays, self._clock()
 
     @property
     def failures(self) -> int:
-        return self._read()[0]
+        return self._read().failures
 
     def seconds_left(self) -> float:
         """Asking now and then also saves the time served."""
-        seconds = self._read()[1]
-        if self._seen[1] - seconds > _SAVE_SECONDS or (self._seen[1] and not seconds):
+        seconds, saved = self._read().seconds_left, self._seen.seconds_left
+        if saved - seconds > _SAVE_SECONDS or (saved and not seconds):
             with self._store.writing():
-                self._write(*self._read())
+                self._write(self._read())
         return seconds
 
     def count_attempt(self) -> bool:
         """Records a failure before the attempt is scored. Returns False, and records nothing, during a delay."""
         with self._store.writing():
-            failures, seconds = self._read()
-            if not seconds:
-                doublings = min(failures + 1 - FREE_FAILURES, 20)
-                self._write(
-                    failures + 1,
-                    min(FIRST_DELAY_SECONDS * 2**doublings, self._longest_delay) if doublings >= 0 else 0.0,
-                )
-        return not seconds
+            now = self._read()
+            if not now.seconds_left:
+                self._write(now.counted(self._longest_delay))
+        return not now.seconds_left
 
     def refund(self) -> None:
         """For an attempt that proved to be no guess at all."""
         with self._store.writing():
-            self._write(max(self._read()[0] - 1, 0), 0.0)
+            self._write(self._read().refunded())
 
     def clear(self) -> None:
-        self._write(0, 0.0)
+        self._write(Delays())
+
+
+def personal_gate(name: str) -> str:
+    """The lockout for attempts that claim this name."""
+    return f"person:{name}"
+
+
+def forget(store: Store, gate: str) -> None:
+    with store.writing() as db:
+        db.execute("DELETE FROM lockouts WHERE gate = ?", (gate,))

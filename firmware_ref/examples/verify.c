@@ -3,7 +3,7 @@
 
 #include "edge_spkr.h"
 
-static uint32_t model_bytes[250000], profile_bytes[SPKR_MOST_PROFILE_BYTES / 4];
+static uint32_t model_bytes[1 << 19], profile_bytes[SPKR_MOST_PROFILE_BYTES / 4];
 static uint64_t model_memory[512], profile_memory[32], attempt_memory[8192];
 
 static size_t read_file(const char *path, void *bytes, size_t room) {

@@ -77,10 +77,15 @@ typedef enum {
     SPKR_AUDIO_LOST,
     SPKR_OTHER_BANDWIDTH, /* no match, but only one of attempt and enrolment has treble */
     SPKR_UNCALIBRATED,
-    SPKR_TOO_LONG, /* the rest are for enrolment alone */
+    SPKR_TOO_LONG, /* these four are for enrolment alone */
     SPKR_TOO_FEW_TAKES,
     SPKR_VOICES_DIFFER,
-    SPKR_WORDS_DIFFER
+    SPKR_WORDS_DIFFER,
+    SPKR_SLOWED_DOWN,  /* these four are audio that the calibration does not cover: */
+    SPKR_SPED_UP,      /* a wrong sample rate, or stereo read as mono, */
+    SPKR_NARROW_BAND,  /* less than a telephone passes, */
+    SPKR_STEADY_SOUND, /* or a hum or whine nearly as loud as the voice */
+    SPKR_ENROL_AGAIN   /* the profile was made from such audio, by an earlier release */
 } spkr_reason;
 
 /* ---- Model ---- */
@@ -89,6 +94,13 @@ typedef struct spkr_model spkr_model;
 
 size_t spkr_model_size(void);
 spkr_status spkr_model_open(void *memory, size_t size, const void *bytes, size_t byte_count, spkr_model **model);
+
+/* Takes a later calibration of this very model from an amendment file (docs/formats.md), which is read in place. Call
+ * it before opening any profile. On an error, such as SPKR_OTHER_MODEL, the model is as it was. */
+spkr_status spkr_model_amend(spkr_model *model, const void *bytes, size_t byte_count);
+
+/* What a profile knows its model by. Calibrating a model leaves it the same. */
+uint64_t spkr_model_identity(const spkr_model *model);
 
 /* The kernel sets that this CPU can run, fastest first, and NULL past the last. A model opens with set 0. */
 const char *spkr_kernel_set_name(int index);
@@ -99,14 +111,43 @@ spkr_status spkr_model_use_kernel_set(spkr_model *model, int index);
 typedef struct {
     int16_t log_bands_q9[SPKR_BANDS]; /* log2 of energy, with a 16-bit step as the unit of amplitude */
     int16_t cepstra_q8[SPKR_CEPSTRA]; /* statics, then deltas; each has unit variance on the training speech */
-    int8_t network_input[SPKR_BANDS]; /* the bands below the recent peak, in 0..127 */
+    int8_t network_input[SPKR_BANDS]; /* 0..127: the bands less their running mean, or else below the recent peak */
     int16_t signal_q9, noise_q9;      /* mean log energy below 4 kHz, and its floor */
     int16_t treble_q9;                /* log energy above 5.5 kHz */
+    int16_t loudness_q9, steady_q9;   /* before pre-emphasis: the vowel range's strongest part, and the floor's */
     uint8_t active;                   /* louder than the floor */
     uint8_t voiced;                   /* active, periodic, and shaped and moving like a vowel */
     uint8_t speech;                   /* near a voiced frame */
     uint8_t silent;                   /* digital silence */
+    uint8_t foreground;               /* speech of the nearest voice, and not of a television behind it */
+    uint8_t takeover;                 /* a far louder voice starts here, so all before it was background */
 } spkr_frame;
+
+/* The model's "tune" section: how speech is told from other sound, and the other settings that move a score. Levels
+ * are log2 of energy, so 170 is 1 dB. Fields are only ever added at the end. */
+typedef struct {
+    int32_t level_decay_q9;        /* of the recent peak, in a frame */
+    int32_t active_above_floor_q9; /* an active frame is this far above the noise floor, */
+    int32_t active_below_peak_q9;  /* and at most this far below the recent peak */
+    int32_t least_movement_q9;     /* a vowel's loud bands change this much in 100 ms; a hum's do not */
+    int32_t least_peakiness_q9;    /* its spectrum is this far from flat */
+    int32_t least_periodicity_q6;  /* and its squared correlation at the pitch period is above this */
+    int32_t vowel_frames;          /* in a row, to count as voiced */
+    int32_t knock_step_q9;         /* a sound that falls by this step, */
+    int32_t knock_falls;           /* this many times, is the tail of a knock */
+    int32_t hangover_frames;       /* speech lasts this long after a vowel */
+    int32_t background_q9;         /* a vowel this far below the loudest is background; 0 for no such thing */
+    int32_t takeover_q9;           /* a vowel this far above the mean of those so far is a nearer voice */
+    int32_t foreground_decay_q9;   /* of the loudest vowel, in a frame */
+    int32_t quiet_filler_cost, loud_filler_cost; /* in the word search, of a frame that is no part of the words */
+    int32_t skip_cost;                           /* of passing over a state */
+    int32_t word_peak_decay_q9;                  /* of the level that a loud filler is judged by */
+    int32_t clean_snr_db, noisy_snr_db;          /* where SPKR_E_NOISINESS is 0, and 1 */
+    int32_t wide_treble_db, narrow_treble_db;    /* how far down the treble is where SPKR_E_NARROWBAND is 0, and 1 */
+    int32_t extra_digit_cost; /* for a rival of the prompt, of each digit beyond five; 0 for no such rivals */
+} spkr_settings;
+
+const spkr_settings *spkr_model_settings(const spkr_model *model);
 
 /* A frame is held back this many frames, for its deltas and so that speech keeps its unvoiced start. */
 #define SPKR_LOOKAHEAD 12
@@ -122,6 +163,23 @@ spkr_status spkr_frontend_init(void *memory, size_t size, const spkr_model *mode
 size_t spkr_frontend_push(spkr_frontend *frontend, const int32_t *samples, size_t count, spkr_frame *frames,
                           size_t room);
 size_t spkr_frontend_flush(spkr_frontend *frontend, spkr_frame *frames, size_t room);
+
+/* Finds where an utterance starts and ends, from the front end's frames. Zeroed, it waits for speech. */
+typedef struct {
+    int32_t peak_q9, mean_q9, vowels; /* the loudness of the nearest voice, and the frames in that mean */
+} spkr_foreground;
+
+typedef struct {
+    int32_t started;
+    int32_t heard_ms, since_vowel_ms; /* since the start, and since the nearest voice's last vowel */
+    spkr_foreground foreground;
+} spkr_endpointer;
+
+#define SPKR_PRE_ROLL_MS 700 /* keep this much audio while waiting, and begin the attempt with it */
+
+/* Returns whether speech has started. */
+int spkr_endpointer_push(spkr_endpointer *endpointer, const spkr_model *model, const spkr_frame *frames, size_t count);
+int spkr_endpointer_ended(const spkr_endpointer *endpointer, int32_t pause_ms, int32_t longest_ms);
 
 /* The front end's resampler on a whole recording, for an outside embedder. Its memory is sized by
  * spkr_frontend_size, and `out` needs room for count * 16000 / rate + 2 samples. */
@@ -143,6 +201,9 @@ spkr_status spkr_profile_open(void *memory, size_t size, const spkr_model *model
                               spkr_profile **profile);
 spkr_mode spkr_profile_mode(const spkr_profile *profile);
 
+/* 0 if no attempt can be accepted, because the profile was made from audio that the calibration does not cover. */
+int spkr_profile_is_covered(const spkr_profile *profile);
+
 /* ---- Attempt: one utterance, scored against one or more profiles while it is spoken ---- */
 
 typedef struct {
@@ -154,7 +215,8 @@ typedef struct {
     int32_t rate;
     spkr_backend backend;
     uint32_t false_accept_one_in; /* 0 for the default, 1,000 */
-    uint32_t crowd;               /* to identify: how many people share that rate. 0 counts as 1 */
+    uint32_t crowd; /* to identify: how many people share that rate. 0 counts as 1. A rate that is asked for must be one
+                       that the calibration supports for each of them */
 } spkr_attempt_options;
 
 typedef struct {
@@ -164,7 +226,17 @@ typedef struct {
     int32_t clipped_ppm;  /* of the speech's samples */
 } spkr_quality;
 
-/* What the matchers found, in Q12. A score is a weighted sum of these, with the weights in the model. */
+/* What shows whether audio is of a kind that the calibration covers. */
+typedef struct {
+    int32_t speech_share_q12;        /* of what passed for vowels, how much the network takes for speech */
+    int32_t slowed_q12, sped_up_q12; /* log odds that it plays at a wrong speed */
+    int32_t live_bands_q12;          /* the share of the bands that the microphone passes */
+    int32_t steady_db_q8;            /* vowels above the loudest steady sound */
+    int32_t strength_q12;            /* log2 of the embedding's length, which shrinks as less of a voice is heard */
+} spkr_conditions;
+
+/* What the matchers found, in Q12. A score is a weighted sum of these, with the weights in the model. Terms are only
+ * ever added at the end, and a model that is older than a term gives it no weight. */
 typedef enum {
     SPKR_E_ONE,
     SPKR_E_SHORTNESS, /* 1 / seconds of speech */
@@ -190,6 +262,16 @@ typedef enum {
     SPKR_E_HMM_FIT,
     SPKR_E_HMM_ORDER,
     SPKR_E_HMM_MARGIN,
+    SPKR_E_DTW_MISSING, /* the mismatch in the worst third of a second of the enrolled words */
+    SPKR_E_DTW_EXTRA,   /* the worst stretch of speech that would fit the enrolled words better elsewhere */
+    SPKR_E_HMM_MISSING,
+    SPKR_E_HMM_EXTRA,
+    SPKR_E_NOT_SPEECH, /* these four are 0 for plain audio and rise to about 1, by the attempt's spkr_conditions */
+    SPKR_E_ODD_SPEED,
+    SPKR_E_LOST_BANDS,
+    SPKR_E_STEADY_SOUND,
+    SPKR_E_STRENGTH,
+    SPKR_E_ENROLLED_STRENGTH,
     SPKR_EVIDENCE_COUNT
 } spkr_evidence;
 
@@ -203,6 +285,7 @@ typedef struct {
     int32_t word_score_q12, word_threshold_q12; /* both 0 for a free-speech profile */
     spkr_quality quality;
     int32_t evidence_q12[SPKR_EVIDENCE_COUNT];
+    spkr_conditions conditions;
 } spkr_result;
 
 typedef struct spkr_attempt spkr_attempt;
@@ -216,6 +299,10 @@ spkr_status spkr_attempt_init(void *memory, size_t size, const spkr_model *model
 /* Returns 1 once more speech would hardly change the verdict. Stopping then keeps the false-accept rate,
  * however often you look. Audio after a minute of speech is ignored. */
 int spkr_attempt_push(spkr_attempt *attempt, const int32_t *samples, size_t count);
+
+/* Whether it has heard enough only because the voice is plainly none of its claims'. Another attempt on the same
+ * audio, as with another model, should then go on. */
+int spkr_attempt_gave_up(const spkr_attempt *attempt);
 
 /* Call this when the source drops samples. The attempt can then only end in a retry. */
 void spkr_attempt_audio_lost(spkr_attempt *attempt);
@@ -231,12 +318,13 @@ spkr_status spkr_attempt_result(const spkr_attempt *attempt, size_t claim, spkr_
 #define SPKR_MOST_TAKES 64
 #define SPKR_TAKES_WANTED 3 /* of a phrase, or of each digit */
 #define SPKR_MOST_TAKE_DIGITS 10
+#define SPKR_MOST_BAD_TAKES 5 /* in a row, after which a guided enrolment should give up */
 
 typedef struct {
     spkr_mode mode;
     int32_t highest_rate;       /* of the takes to come; 0 leaves room for any */
     int lean;                   /* 1: only what the default backend needs, in less memory and a smaller profile */
-    const spkr_profile *extend; /* or NULL. New takes add to its voice; its mode and words stay as they are */
+    const spkr_profile *extend; /* or NULL. New takes must match its voice and words, and then add to its voice */
 } spkr_enrolment_options;
 
 typedef struct {
@@ -245,8 +333,10 @@ typedef struct {
     int32_t percent;    /* of what makes a full enrolment */
     int32_t speech_ms;  /* in all good takes */
     int32_t digit_takes[10];
+    int32_t next_digit;   /* the one to ask for in a guided challenge enrolment; 0 before the first take */
     int32_t word_fit_q12; /* after finishing: SPKR_E_DTW_FIT of the word that is least like its other takes */
-    spkr_quality quality; /* of the latest take */
+    spkr_quality quality; /* of the latest take; after finishing, the conditions are those of all takes */
+    spkr_conditions conditions;
 } spkr_progress;
 
 typedef struct spkr_enrolment spkr_enrolment;
@@ -255,7 +345,8 @@ size_t spkr_enrolment_size(const spkr_model *model, const spkr_enrolment_options
 spkr_status spkr_enrolment_init(void *memory, size_t size, const spkr_model *model,
                                 const spkr_enrolment_options *options, spkr_enrolment **enrolment);
 
-/* digits: what a challenge take says, such as "7" or "40917"; otherwise NULL. */
+/* digits: what a challenge take says, such as "7" or "40917"; otherwise NULL. A take that extends a challenge profile
+ * may go without, and then only its voice is checked. */
 spkr_status spkr_enrolment_begin_take(spkr_enrolment *enrolment, int32_t rate, const char *digits);
 void spkr_enrolment_push(spkr_enrolment *enrolment, const int32_t *samples, size_t count);
 
@@ -266,9 +357,81 @@ spkr_status spkr_enrolment_end_take(spkr_enrolment *enrolment, spkr_progress *pr
 /* The unit-length embedding of a good take, or NULL. */
 const int16_t *spkr_enrolment_embedding_q14(const spkr_enrolment *enrolment, int take, size_t *length);
 
+/* What a probe of the "rate" section sees of the good takes together: the last layer's standardised means and
+ * deviations, in Q10. Returns how many it wrote; room for SPKR_MOST_STATISTICS is enough. */
+#define SPKR_MOST_STATISTICS 1280
+size_t spkr_enrolment_statistics(const spkr_enrolment *enrolment, int16_t *statistics_q10);
+
 /* Writes the profile into SPKR_MOST_PROFILE_BYTES at `bytes` and ends the enrolment. If it is refused,
  * byte_count is 0 and progress says why. */
 spkr_status spkr_enrolment_finish(spkr_enrolment *enrolment, void *bytes, size_t *byte_count, spkr_progress *progress);
+
+/* ---- Lockout: growing delays after failures. Keep it where a power cut does not clear it. ---- */
+
+#define SPKR_FREE_FAILURES 5
+#define SPKR_FIRST_DELAY_MS 30000
+#define SPKR_LONGEST_DELAY_MS 3600000
+
+/* Zeroed after an accept. It holds the time still to wait, and no date, so that setting a clock cannot shorten it. */
+typedef struct {
+    uint32_t failures, wait_ms;
+} spkr_lockout;
+
+/* Counts a failure before the attempt is heard. Returns 0, and counts nothing, during a delay. */
+int spkr_lockout_count(spkr_lockout *lockout, uint32_t longest_delay_ms);
+void spkr_lockout_serve(spkr_lockout *lockout, uint32_t elapsed_ms);
+
+/* Takes back the last count, for an attempt that proved to be no guess. */
+void spkr_lockout_refund(spkr_lockout *lockout);
+
+/* ---- Calibration: what turns evidence into a verdict, for programs that fit or study it ---- */
+
+typedef enum {
+    SPKR_USE_VQ = 1,
+    SPKR_USE_GMM = 2,
+    SPKR_USE_SVM = 4,
+    SPKR_USE_DTW = 8,
+    SPKR_USE_HMM = 16,
+    SPKR_USE_NETWORK = 32
+} spkr_matcher;
+
+#define SPKR_THRESHOLDS 8
+
+/* How one backend decides in one mode. */
+typedef struct {
+    int32_t matchers;                        /* spkr_matcher bits; 0 if it was never calibrated */
+    uint32_t rarest_one_in;                  /* the rarest false accept that the calibration data could show */
+    int32_t thresholds_q12[SPKR_THRESHOLDS]; /* for one false accept in 10, 100, ... */
+    int32_t voice_weights_q12[SPKR_EVIDENCE_COUNT], word_weights_q12[SPKR_EVIDENCE_COUNT];
+    int32_t word_threshold_q12;
+} spkr_rule;
+
+/* A mode has a rule for each calibrated backend, and then this one, which judges the takes that extend a profile. */
+#define SPKR_ADDING_RULE 8
+#define SPKR_RULES 9
+
+/* Fields are only ever added at the end. Those that a model lacks are 0, which turns a limit off. */
+typedef struct {
+    /* Two recordings are plausibly of one voice above the cosine base - slope * (1 / seconds + 1 / seconds). */
+    int32_t same_voice_base_q12, same_voice_slope_q12;
+    int32_t other_day_allowance_q12; /* taken off that cosine when a profile is extended */
+    /* Takes of one phrase [0] or digit [1] reach a SPKR_E_DTW_FIT of base - slope * the noisiest take's noisiness. */
+    int32_t same_words_base_q12[2], same_words_slope_q12[2];
+    /* Limits on spkr_conditions. One utterance shows its speed less surely than a whole enrolment does. */
+    int32_t least_speech_share_q12, most_odd_speed_q12, most_enrolled_odd_speed_q12;
+    int32_t least_live_bands_q12, least_steady_db_q8;
+    /* For a profile that was enrolled without those limits: how near the cohort's nearest may be. */
+    int32_t most_unchecked_cohort_mean_q12;
+} spkr_checks;
+
+const spkr_checks *spkr_model_checks(const spkr_model *model);
+
+/* `index` is a calibrated backend or SPKR_ADDING_RULE. The rule is all zeros if the model has none. */
+void spkr_model_rule(const spkr_model *model, spkr_mode mode, int index, spkr_rule *rule);
+
+/* Gives each result the scores, thresholds and verdict that an attempt would give its evidence under this rule. A
+ * result whose reason is an objection to the audio stays a retry. */
+void spkr_rule_judge(const spkr_rule *rule, uint32_t false_accept_one_in, spkr_result *results, size_t count);
 
 /* ---- Other networks ---- */
 

@@ -1,14 +1,14 @@
 /* Scores one utterance against its claims, frame by frame. */
 #include "decision.h"
 #include "envelope.h"
+#include "evidence.h"
 #include "fixed.h"
-#include "listener.h"
-#include "profile.h"
 
 #define LEAST_FREE_SPEECH_MS 800
 #define LEAST_PHRASE_SPEECH_MS 500
 #define LONGEST_USEFUL_SPEECH_MS 8000
 #define LEAST_WIDE_RATE 14000
+#define OTHER_BANDWIDTH_Q12 3072
 #define MOST_CLAIMS 100000
 
 /* Early looks come at fixed amounts of speech, and each may spend only a twentieth of the false-accept rate. */
@@ -19,19 +19,11 @@ static const int32_t look_frames[] = {150, 250, 400, 600};
 
 typedef struct {
     const spkr_profile *profile;
-    const spkr_rule *rule; /* NULL if nothing can be accepted */
+    const spkr_rule *rule; /* with no matchers if nothing can be accepted */
     int matchers;
     int32_t vq_sum_q9, gmm_sum_q9;
     spkr_word_search *dtw, *hmm;
 } claim_state;
-
-/* What the utterance amounts to so far. */
-typedef struct {
-    int has_embedding;
-    int16_t embedding_q14[SPKR_MOST_EMBEDDING];
-    spkr_crowding crowding;
-    spkr_quality quality;
-} summary;
 
 struct spkr_attempt {
     const spkr_model *model;
@@ -44,37 +36,29 @@ struct spkr_attempt {
     spkr_mixture_sums *svm_sums;
     spkr_supervector *supervector;
     int16_t *outside_q14;
-    spkr_crowding outside_crowding;
+    spkr_cohort_statistics outside_cohort;
     spkr_word_scratch *word_scratch;
-    summary heard;
+    spkr_rule rules[SPKR_MODES];
+    spkr_summary heard;
+    spkr_cohort_statistics cohort;
     size_t looks;
-    int has_outside, enough, audio_lost, finished;
+    int has_outside, enough, gave_up, audio_lost, finished;
 };
 
 static void summarise(spkr_attempt *attempt) {
-    summary *heard = &attempt->heard;
-    heard->quality = spkr_meter_read(&attempt->listener->meter);
-    heard->has_embedding = spkr_pool_embed(&attempt->listener->pool, attempt->model, heard->embedding_q14);
-    if (heard->has_embedding)
-        heard->crowding = spkr_measure_crowding(attempt->model, attempt->model->cohort, heard->embedding_q14);
-    if (heard->has_embedding && attempt->model->outside_cohort && !attempt->model->outside_length)
-        attempt->outside_crowding =
-            spkr_measure_crowding(attempt->model, attempt->model->outside_cohort, heard->embedding_q14);
-    if (attempt->supervector) spkr_make_supervector(attempt->model, attempt->svm_sums, attempt->supervector);
+    const spkr_model *model = attempt->model;
+    spkr_summary *heard = &attempt->heard;
+    spkr_listener_summarise(attempt->listener, heard);
+    if (heard->has_embedding) attempt->cohort = spkr_measure_cohort(model, model->cohort, heard->embedding_q14);
+    if (heard->has_embedding && model->outside_cohort && !model->outside_length)
+        attempt->outside_cohort = spkr_measure_cohort(model, model->outside_cohort, heard->embedding_q14);
+    if (attempt->supervector) spkr_make_supervector(model, attempt->svm_sums, attempt->supervector);
 }
 
 static void gather_conditions_and_words(const spkr_attempt *attempt, const claim_state *claim, int32_t *evidence) {
-    const spkr_quality *heard = &attempt->heard.quality, *enrolled = &claim->profile->header->quality;
-    evidence[SPKR_E_ONE] = 4096;
-    evidence[SPKR_E_SHORTNESS] = spkr_shortness_q12(heard->speech_ms);
-    evidence[SPKR_E_ENROLLED_SHORTNESS] = spkr_shortness_q12(enrolled->speech_ms);
-    evidence[SPKR_E_NOISINESS] = spkr_noisiness_q12(heard);
-    evidence[SPKR_E_ENROLLED_NOISINESS] = spkr_noisiness_q12(enrolled);
-    evidence[SPKR_E_NARROWBAND] = spkr_min(spkr_narrowness_q12(heard), spkr_narrowness_q12(enrolled));
-    int32_t noisier_q12 = spkr_max(evidence[SPKR_E_NOISINESS], evidence[SPKR_E_ENROLLED_NOISINESS]);
-    evidence[SPKR_E_CLARITY] = spkr_max(4096 - 2 * noisier_q12, 0) * (4096 - evidence[SPKR_E_NARROWBAND]) >> 12;
-    if (claim->dtw) spkr_word_search_evidence(claim->dtw, evidence + SPKR_E_DTW_FIT);
-    if (claim->hmm) spkr_word_search_evidence(claim->hmm, evidence + SPKR_E_HMM_FIT);
+    spkr_gather_conditions(claim->profile, &attempt->heard, evidence);
+    if (claim->dtw) spkr_word_search_evidence(claim->dtw, attempt->model, evidence);
+    if (claim->hmm) spkr_word_search_evidence(claim->hmm, attempt->model, evidence);
 }
 
 static void gather_evidence(const spkr_attempt *attempt, const claim_state *claim, int32_t *evidence) {
@@ -82,20 +66,16 @@ static void gather_evidence(const spkr_attempt *attempt, const claim_state *clai
     const spkr_profile *profile = claim->profile;
     const int32_t frames = attempt->heard.quality.speech_ms / 10;
     gather_conditions_and_words(attempt, claim, evidence);
-    if (claim->matchers & SPKR_USE_NETWORK) {
-        int32_t cosine =
-            spkr_cosine_q12(model, profile->embedding_q14, attempt->heard.embedding_q14, model->projection.length);
-        spkr_normalise_cosine(cosine, profile->crowding, attempt->heard.crowding, evidence + SPKR_E_COSINE);
-        if (model->outside_cohort && !model->outside_length)
-            spkr_normalise_cosine(cosine, profile->outside_crowding, attempt->outside_crowding,
-                                  evidence + SPKR_E_OUTSIDE_COSINE);
-    }
+    spkr_gather_embedding(profile, &attempt->heard, attempt->cohort, evidence);
+    if (model->outside_cohort && !model->outside_length)
+        spkr_normalise_cosine(evidence[SPKR_E_COSINE], profile->outside_cohort, attempt->outside_cohort,
+                              evidence + SPKR_E_OUTSIDE_COSINE);
     if (attempt->has_outside) {
         int32_t cosine = spkr_cosine_q12(model, profile->outside_q14, attempt->outside_q14,
                                          spkr_padded_length(model->outside_length));
         evidence[SPKR_E_OUTSIDE_COSINE] = cosine;
         if (model->outside_cohort)
-            spkr_normalise_cosine(cosine, profile->outside_crowding, attempt->outside_crowding,
+            spkr_normalise_cosine(cosine, profile->outside_cohort, attempt->outside_cohort,
                                   evidence + SPKR_E_OUTSIDE_COSINE);
     }
     evidence[SPKR_E_VQ] = (int32_t)((int64_t)claim->vq_sum_q9 * 8 / frames);
@@ -105,33 +85,39 @@ static void gather_evidence(const spkr_attempt *attempt, const claim_state *clai
         evidence[SPKR_E_SVM] = spkr_svm_score_q12(model, profile->svm, attempt->supervector);
 }
 
-static int both_searches(const claim_state *claim, int (*test)(const spkr_word_search *)) {
-    return (!claim->dtw || test(claim->dtw)) && (!claim->hmm || test(claim->hmm));
+static spkr_reason find_objection(const spkr_attempt *attempt, const spkr_profile *profile) {
+    const spkr_checks *checks = &attempt->model->calibration.checks;
+    if (attempt->audio_lost) return SPKR_AUDIO_LOST;
+    const spkr_reason objection =
+        spkr_meter_objection(&attempt->listener->meter,
+                             spkr_profile_mode(profile) == SPKR_FREE ? LEAST_FREE_SPEECH_MS : LEAST_PHRASE_SPEECH_MS);
+    if (objection != SPKR_MATCH) return objection;
+    if (!attempt->heard.has_embedding) return SPKR_NO_SPEECH;
+    if (!spkr_profile_is_covered(profile)) return SPKR_ENROL_AGAIN;
+    /* If the enrolment's speed was never checked, the attempt's is all there is to go by. */
+    return spkr_coverage_objection(
+        checks, &attempt->heard.conditions,
+        profile->conditions ? checks->most_odd_speed_q12 : checks->most_enrolled_odd_speed_q12);
+}
+
+static int bandwidth_differs(const spkr_attempt *attempt, const spkr_profile *profile) {
+    const spkr_settings *settings = &attempt->model->settings;
+    const int32_t heard_q12 =
+        attempt->listener->meter.rate < LEAST_WIDE_RATE ? 4096 : spkr_narrowness_q12(settings, &attempt->heard.quality);
+    return spkr_abs(heard_q12 - spkr_narrowness_q12(settings, &profile->header->quality)) > OTHER_BANDWIDTH_Q12;
 }
 
 static void judge(const spkr_attempt *attempt, const claim_state *claim, spkr_result *result) {
-    const spkr_rule *rule = claim->rule;
-    const int has_words = spkr_profile_mode(claim->profile) != SPKR_FREE;
     memset(result, 0, sizeof *result);
     result->quality = attempt->heard.quality;
-    result->score_q12 = SPKR_LOWEST_SCORE_Q12;
-    result->word_score_q12 = has_words ? SPKR_LOWEST_SCORE_Q12 : 0;
-    result->threshold_q12 = rule ? spkr_threshold_q12(rule, attempt->one_in) : -SPKR_LOWEST_SCORE_Q12;
-    result->word_threshold_q12 = rule && has_words ? spkr_max(rule->word_threshold_q12, SPKR_LOWEST_SCORE_Q12 + 1) : 0;
-
-    int scorable =
-        result->quality.speech_ms > 0 && (attempt->heard.has_embedding || !(claim->matchers & SPKR_USE_NETWORK));
-    if (scorable) gather_evidence(attempt, claim, result->evidence_q12);
-    if (scorable && rule) result->score_q12 = spkr_fuse_q12(rule->voice_weights_q12, result->evidence_q12);
-    if (scorable && rule && has_words && both_searches(claim, spkr_word_search_possible))
-        result->word_score_q12 = spkr_fuse_q12(rule->word_weights_q12, result->evidence_q12);
-
-    spkr_reason objection =
-        spkr_meter_objection(&attempt->listener->meter, has_words ? LEAST_PHRASE_SPEECH_MS : LEAST_FREE_SPEECH_MS);
-    if (objection == SPKR_MATCH && result->threshold_q12 >= -SPKR_LOWEST_SCORE_Q12) objection = SPKR_UNCALIBRATED;
-    if (attempt->audio_lost) objection = SPKR_AUDIO_LOST;
-    int32_t heard_q12 = attempt->listener->meter.rate < LEAST_WIDE_RATE ? 4096 : spkr_narrowness_q12(&result->quality);
-    spkr_decide(result, objection, spkr_abs(heard_q12 - spkr_narrowness_q12(&claim->profile->header->quality)) > 3072);
+    result->conditions = attempt->heard.conditions;
+    if (result->quality.speech_ms > 0 && attempt->heard.has_embedding)
+        gather_evidence(attempt, claim, result->evidence_q12);
+    spkr_decide(result, claim->rule, attempt->one_in, spkr_profile_mode(claim->profile) != SPKR_FREE,
+                find_objection(attempt, claim->profile));
+    if (result->verdict != SPKR_REJECT || !bandwidth_differs(attempt, claim->profile)) return;
+    result->verdict = SPKR_RETRY;
+    result->reason = SPKR_OTHER_BANDWIDTH;
 }
 
 static void look(spkr_attempt *attempt) {
@@ -146,7 +132,15 @@ static void look(spkr_attempt *attempt) {
             result.score_q12 > spkr_threshold_q12(attempt->claims[i].rule, attempt->one_in * LOOK_STRICTNESS);
         hopeless &= result.score_q12 < HOPELESS_Q12;
     }
+    attempt->gave_up = hopeless && !attempt->enough;
     attempt->enough |= hopeless;
+}
+
+static void forget_speech(void *receiver) {
+    spkr_attempt *attempt = receiver;
+    for (size_t i = 0; i < attempt->count; i++) attempt->claims[i].vq_sum_q9 = attempt->claims[i].gmm_sum_q9 = 0;
+    if (attempt->svm_sums)
+        memset(attempt->svm_sums, 0, (size_t)attempt->model->svm_gmm.mixtures * sizeof *attempt->svm_sums);
 }
 
 static void score_speech(void *receiver, const spkr_frame *heard) {
@@ -175,7 +169,7 @@ static void score_speech(void *receiver, const spkr_frame *heard) {
                                     model, spkr_view_codebook(claim->profile->codebook, SPKR_CODEWORDS), envelope_q8);
     }
 
-    int32_t frames = attempt->listener->meter.speech_frames;
+    int32_t frames = attempt->listener->meter.speech.frames;
     int may_look =
         attempt->all_free && !model->outside_length && attempt->looks < sizeof look_frames / sizeof *look_frames;
     if (may_look && !attempt->enough && !attempt->finished && frames == look_frames[attempt->looks]) look(attempt);
@@ -184,7 +178,8 @@ static void score_speech(void *receiver, const spkr_frame *heard) {
 
 /* Only the words decide when to stop, so the voice is still judged once. */
 static int words_are_over(spkr_attempt *attempt, const claim_state *claim) {
-    if (!claim->rule || !(claim->matchers & SPKR_USE_WORDS) || !both_searches(claim, spkr_word_search_complete))
+    if (!(claim->rule->matchers & SPKR_USE_WORDS) || (claim->dtw && !spkr_word_search_complete(claim->dtw)) ||
+        (claim->hmm && !spkr_word_search_complete(claim->hmm)))
         return 0;
     int32_t evidence[SPKR_EVIDENCE_COUNT] = {0};
     attempt->heard.quality = spkr_meter_read(&attempt->listener->meter);
@@ -205,33 +200,44 @@ static void score_words(void *receiver, const spkr_word_frame *frame) {
     }
 }
 
-static int matchers_for(const spkr_model *model, const spkr_profile *profile, spkr_backend backend) {
-    const spkr_rule *rule = spkr_find_rule(model, spkr_profile_mode(profile), backend);
-    return rule ? rule->matchers : profile->matchers;
+/* With no matchers for a backend that only gathers evidence. */
+static void find_rules(const spkr_model *model, spkr_backend backend, spkr_rule rules[SPKR_MODES]) {
+    for (int mode = 0; mode < SPKR_MODES; mode++)
+        spkr_model_rule(model, (spkr_mode)mode, (unsigned)backend < SPKR_CALIBRATED_BACKENDS ? (int)backend : -1,
+                        &rules[mode]);
 }
 
-static spkr_status check_claim(const spkr_model *model, const spkr_attempt_options *options, const spkr_claim *claim) {
+static uint64_t one_in_for_each(const spkr_attempt_options *options) {
+    return (uint64_t)(options->false_accept_one_in ? options->false_accept_one_in : SPKR_DEFAULT_ONE_IN) *
+           (options->crowd ? options->crowd : 1);
+}
+
+static spkr_status check_claim(const spkr_model *model, const spkr_attempt_options *options, const spkr_rule *rules,
+                               const spkr_claim *claim) {
     if (!claim->profile) return SPKR_BAD_ARGUMENT;
     if (claim->profile->model != model) return SPKR_OTHER_MODEL;
     spkr_mode mode = spkr_profile_mode(claim->profile);
     if (mode == SPKR_CHALLENGE ? spkr_count_digits(claim->prompt) != SPKR_PROMPT_DIGITS : claim->prompt != NULL)
         return SPKR_BAD_PROMPT;
-    const spkr_rule *rule = spkr_find_rule(model, mode, options->backend);
-    if (!rule)
+    const spkr_rule *rule = &rules[mode];
+    if (!rule->matchers)
         return options->backend == SPKR_BACKEND_EVIDENCE || options->backend == SPKR_BACKEND_DEFAULT ? SPKR_OK
                                                                                                      : SPKR_UNSUPPORTED;
     if (rule->matchers & ~claim->profile->matchers) return SPKR_UNSUPPORTED;
-    return options->false_accept_one_in > rule->rarest_one_in ? SPKR_UNSUPPORTED_RATE : SPKR_OK;
+    return options->false_accept_one_in && one_in_for_each(options) > rule->rarest_one_in ? SPKR_UNSUPPORTED_RATE
+                                                                                          : SPKR_OK;
 }
 
 static spkr_status check(const spkr_model *model, const spkr_attempt_options *options, const spkr_claim *claims,
                          size_t count) {
     if (!spkr_rate_supported(options->rate)) return SPKR_BAD_RATE;
-    if (!count || count > MOST_CLAIMS || options->crowd > MOST_CLAIMS ||
+    if (!claims || !count || count > MOST_CLAIMS || options->crowd > MOST_CLAIMS ||
         (options->false_accept_one_in && options->false_accept_one_in < 10))
         return SPKR_BAD_ARGUMENT;
     spkr_status status = SPKR_OK;
-    for (size_t i = 0; i < count && status == SPKR_OK; i++) status = check_claim(model, options, &claims[i]);
+    spkr_rule rules[SPKR_MODES];
+    find_rules(model, options->backend, rules);
+    for (size_t i = 0; i < count && status == SPKR_OK; i++) status = check_claim(model, options, rules, &claims[i]);
     return status;
 }
 
@@ -240,14 +246,17 @@ static spkr_attempt *create(spkr_arena *arena, const spkr_model *model, const sp
     spkr_attempt *attempt = spkr_arena_take(arena, sizeof *attempt),
                  made = {.model = model, .count = count, .all_free = 1};
     made.claims = spkr_arena_take(arena, count * sizeof(claim_state));
+    find_rules(model, options->backend, made.rules);
     for (size_t i = 0; i < count; i++) {
         const spkr_profile *profile = claims[i].profile;
-        claim_state claim = {
-            profile, spkr_find_rule(model, spkr_profile_mode(profile), options->backend), 0, 0, 0, NULL, NULL};
-        claim.matchers = matchers_for(model, profile, options->backend);
+        const spkr_rule *rule = &made.rules[spkr_profile_mode(profile)];
+        claim_state claim = {.profile = profile, .matchers = rule->matchers ? rule->matchers : profile->matchers};
+        if (attempt) claim.rule = &attempt->rules[spkr_profile_mode(profile)];
         if (claim.matchers & SPKR_USE_DTW)
-            claim.dtw = spkr_word_search_create(arena, &profile->templates, claims[i].prompt);
-        if (claim.matchers & SPKR_USE_HMM) claim.hmm = spkr_word_search_create(arena, &profile->hmms, claims[i].prompt);
+            claim.dtw =
+                spkr_word_search_create(arena, &profile->templates, claims[i].prompt, spkr_weighs_parts(rule, 0));
+        if (claim.matchers & SPKR_USE_HMM)
+            claim.hmm = spkr_word_search_create(arena, &profile->hmms, claims[i].prompt, spkr_weighs_parts(rule, 1));
         made.matchers |= claim.matchers;
         made.all_free &= spkr_profile_mode(profile) == SPKR_FREE;
         if (attempt) made.claims[i] = claim;
@@ -258,10 +267,9 @@ static spkr_attempt *create(spkr_arena *arena, const spkr_model *model, const sp
     }
     if (!made.all_free) made.word_scratch = spkr_arena_take(arena, sizeof(spkr_word_scratch));
     made.outside_q14 = spkr_arena_take(arena, (size_t)spkr_padded_length(model->outside_length) * sizeof(int16_t));
-    made.one_in = (uint64_t)(options->false_accept_one_in ? options->false_accept_one_in : SPKR_DEFAULT_ONE_IN) *
-                  (options->crowd ? options->crowd : 1);
-    spkr_listener_sinks sinks = {attempt, score_speech, made.all_free ? NULL : score_words};
-    made.listener = spkr_listener_create(arena, model, options->rate, made.matchers & SPKR_USE_NETWORK, sinks);
+    made.one_in = one_in_for_each(options);
+    spkr_listener_sinks sinks = {attempt, score_speech, forget_speech, made.all_free ? NULL : score_words};
+    made.listener = spkr_listener_create(arena, model, options->rate, sinks);
     if (attempt) *attempt = made;
     return attempt;
 }
@@ -289,6 +297,8 @@ int spkr_attempt_push(spkr_attempt *attempt, const int32_t *samples, size_t coun
     return attempt->enough;
 }
 
+int spkr_attempt_gave_up(const spkr_attempt *attempt) { return attempt->gave_up; }
+
 void spkr_attempt_audio_lost(spkr_attempt *attempt) { attempt->audio_lost = 1; }
 
 void spkr_attempt_network_outputs(spkr_attempt *attempt, const spkr_network_outputs *outputs) {
@@ -301,7 +311,7 @@ spkr_status spkr_attempt_outside_vector(spkr_attempt *attempt, const int32_t *ve
     spkr_status status = spkr_take_outside_vector(model, vector, length, attempt->outside_q14);
     attempt->has_outside = status == SPKR_OK;
     if (attempt->has_outside && model->outside_cohort)
-        attempt->outside_crowding = spkr_measure_crowding(model, model->outside_cohort, attempt->outside_q14);
+        attempt->outside_cohort = spkr_measure_cohort(model, model->outside_cohort, attempt->outside_q14);
     return status;
 }
 

@@ -26,8 +26,8 @@ spkr_status spkr_container_check(const void *bytes, size_t size, const char *mag
     const spkr_container *container = bytes;
     if (size < sizeof *container || size < container->size) return SPKR_TRUNCATED;
     if (size != container->size || checksum(container) != container->checksum) return SPKR_DAMAGED;
-    if (container->version != SPKR_FORMAT_VERSION) return SPKR_NEWER_FORMAT;
-    if (container->section_count > MOST_SECTIONS) return SPKR_DAMAGED;
+    if (container->version > SPKR_FORMAT_VERSION) return SPKR_NEWER_FORMAT;
+    if (!container->version || container->section_count > MOST_SECTIONS) return SPKR_DAMAGED;
     if (sizeof *container + container->section_count * sizeof(spkr_section) > size) return SPKR_DAMAGED;
     const spkr_section *sections = (const spkr_section *)(container + 1);
     for (uint32_t i = 0; i < container->section_count; i++)

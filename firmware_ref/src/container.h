@@ -4,7 +4,7 @@
 
 #include "edge_spkr.h"
 
-#define SPKR_FORMAT_VERSION 1
+#define SPKR_FORMAT_VERSION 2 /* version 1 opens too */
 
 typedef struct {
     char magic[4];

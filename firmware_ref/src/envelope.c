@@ -56,7 +56,7 @@ static int16_t scaled(int64_t x, int32_t gain, int shift) {
 void spkr_envelope_push(spkr_envelope *envelope, const spkr_model *model, const spkr_frame *frame,
                         int16_t features_q8[SPKR_CEPSTRA]) {
     const spkr_envelope_tables *tables = model->envelope;
-    int16_t(*recent)[STATICS] = envelope->recent_q8;
+    int16_t (*recent)[STATICS] = envelope->recent_q8;
     int32_t lags[ORDER + 1], a_q22[STATICS + 1] = {0}, weighted_q22[STATICS + 1];
     autocorrelate(model, frame->log_bands_q9, lags);
     predict(lags, a_q22);

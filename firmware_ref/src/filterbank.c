@@ -2,8 +2,6 @@
 
 #include "fixed.h"
 
-#define INPUT_STEP_Q9 96 /* 0.56 dB, so the 127 steps span 72 dB */
-#define RANGE_Q9 (127 * INPUT_STEP_Q9)
 #define CEPSTRUM_LIMIT_Q8 (6 * 256)
 
 void spkr_measure_energies(const spkr_model *model, const int32_t *window, spkr_energies *energies) {
@@ -55,13 +53,14 @@ void spkr_compute_features(const spkr_model *model, int32_t level_q9, spkr_frame
     const spkr_cepstrum_tables *tables = model->cepstrum;
     const int statics = tables->statics;
     int16_t compressed[SPKR_BANDS];
-    const int16_t top = (int16_t)spkr_max(level_q9, SPKR_SILENCE_Q9 + RANGE_Q9), bottom = (int16_t)(top - RANGE_Q9);
+    const int16_t top = (int16_t)spkr_max(level_q9, SPKR_SILENCE_Q9 + SPKR_INPUT_RANGE_Q9),
+                  bottom = (int16_t)(top - SPKR_INPUT_RANGE_Q9);
     for (int b = 0; b < SPKR_BANDS; b++) {
         int16_t band = frame->log_bands_q9[b];
         band = band > top ? top : band;
         band = band < bottom ? bottom : band;
         compressed[b] = (int16_t)(band - top);
-        frame->network_input[b] = (int8_t)((uint16_t)(band - bottom + INPUT_STEP_Q9 / 2) / INPUT_STEP_Q9);
+        frame->network_input[b] = (int8_t)((uint16_t)(band - bottom + SPKR_INPUT_STEP_Q9 / 2) / SPKR_INPUT_STEP_Q9);
     }
     if (tables->exponent_q8)
         for (int b = 0; b < SPKR_BANDS; b++)

@@ -6,6 +6,8 @@
 
 #define SPKR_GROUPS 8               /* neighbouring bands are summed into this many groups for the VAD */
 #define SPKR_SILENCE_Q9 (-36 * 512) /* the lowest log energy */
+#define SPKR_INPUT_STEP_Q9 96       /* 0.56 dB, so the network input's 127 steps span 72 dB */
+#define SPKR_INPUT_RANGE_Q9 (127 * SPKR_INPUT_STEP_Q9)
 
 typedef struct {
     uint64_t bands[SPKR_BANDS], groups[SPKR_GROUPS], total;

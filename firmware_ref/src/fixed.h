@@ -5,11 +5,13 @@
 #include <stdint.h>
 
 /* Levels are log2 of energy in Q9. */
-#define SPKR_DB(decibels) ((decibels)*170)
+#define SPKR_DB(decibels) ((decibels) * 170)
 
 static inline int32_t spkr_min(int32_t a, int32_t b) { return a < b ? a : b; }
 static inline int32_t spkr_max(int32_t a, int32_t b) { return a > b ? a : b; }
 static inline int32_t spkr_abs(int32_t a) { return a < 0 ? -a : a; }
+
+static inline int spkr_within(int32_t x, int32_t low, int32_t high) { return x >= low && x <= high; }
 
 static inline int32_t spkr_clamp(int64_t x, int32_t low, int32_t high) {
     return x < low ? low : x > high ? high : (int32_t)x;

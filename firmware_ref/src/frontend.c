@@ -2,9 +2,6 @@
 
 #include "fixed.h"
 
-#define LEVEL_DECAY_Q9 17 /* 10 dB a second: steady across words, yet a thump is soon forgotten */
-#define HANGOVER_FRAMES 20
-
 spkr_frontend *spkr_frontend_create(spkr_arena *arena, const spkr_model *model, int32_t rate) {
     spkr_frontend *frontend = spkr_arena_take(arena, sizeof *frontend);
     spkr_resampler resampler = {0};
@@ -18,6 +15,7 @@ spkr_frontend *spkr_frontend_create(spkr_arena *arena, const spkr_model *model, 
     frontend->ring = ring;
     frontend->samples_wanted = SPKR_WINDOW;
     frontend->level_q9 = SPKR_SILENCE_Q9;
+    if (model->band_mean) spkr_band_mean_init(&frontend->band_mean, model->band_mean);
     return frontend;
 }
 
@@ -34,13 +32,38 @@ static void deliver_oldest(spkr_frontend *frontend, spkr_frame_sink *sink, void 
     for (int i = 0; i < 5; i++) near[i] = held(frontend, spkr_clamp(age + 2 - i, 0, age + frontend->delivered));
     frontend->delivered += frontend->delivered < 2;
     spkr_compute_deltas(frontend->model, near, held(frontend, age));
+    if (frontend->model->band_mean)
+        spkr_band_mean_subtract(&frontend->band_mean, frontend->level_q9, held(frontend, age));
     sink(receiver, held(frontend, age));
+}
+
+/* Speech is what lies around vowels: the frames still held before one, and a hangover after it. */
+static void mark_speech(spkr_frontend *frontend, spkr_frame *frame) {
+    const spkr_settings *settings = &frontend->model->settings;
+    const spkr_nearness nearness = spkr_foreground_follow(&frontend->foreground, settings, frame);
+    const int starts = frame->voiced && frontend->hangover < settings->hangover_frames,
+              comes_forward = nearness != SPKR_BEHIND && frontend->foreground_hangover < settings->hangover_frames;
+    for (int age = 1; (starts || comes_forward) && age < frontend->waiting; age++) {
+        spkr_frame *earlier = held(frontend, age);
+        earlier->speech = !earlier->silent;
+        if (comes_forward) earlier->foreground = earlier->speech;
+    }
+    frontend->hangover = frame->voiced ? settings->hangover_frames : spkr_max(frontend->hangover - 1, 0);
+    frontend->foreground_hangover =
+        nearness != SPKR_BEHIND ? settings->hangover_frames : spkr_max(frontend->foreground_hangover - 1, 0);
+    frame->speech = frontend->hangover > 0 && !frame->silent;
+    frame->foreground = frontend->foreground_hangover > 0 && !frame->silent;
+    frame->takeover = 0;
+    if (nearness != SPKR_NEARER) return;
+    held(frontend, frontend->waiting - 1)->takeover = 1;
+    spkr_band_mean_forget(&frontend->band_mean);
 }
 
 static void analyse_window(spkr_frontend *frontend, spkr_frame_sink *sink, void *receiver) {
     spkr_energies energies;
     spkr_measure_energies(frontend->model, spkr_ring_newest(&frontend->ring, SPKR_WINDOW), &energies);
-    frontend->level_q9 = spkr_max(spkr_log_energy_q9(&energies, energies.total), frontend->level_q9 - LEVEL_DECAY_Q9);
+    frontend->level_q9 = spkr_max(spkr_log_energy_q9(&energies, energies.total),
+                                  frontend->level_q9 - frontend->model->settings.level_decay_q9);
 
     frontend->newest++;
     frontend->waiting++;
@@ -50,10 +73,9 @@ static void analyse_window(spkr_frontend *frontend, spkr_frame_sink *sink, void 
     spkr_vad_classify(&frontend->vad, frontend->model, spkr_ring_newest(&frontend->ring, SPKR_VAD_SAMPLES), &energies,
                       frontend->level_q9, frame);
 
-    if (frame->voiced && frontend->hangover < HANGOVER_FRAMES)
-        for (int age = 1; age < frontend->waiting; age++) held(frontend, age)->speech = !held(frontend, age)->silent;
-    frontend->hangover = frame->voiced ? HANGOVER_FRAMES : spkr_max(frontend->hangover - 1, 0);
-    frame->speech = frontend->hangover > 0 && !frame->silent;
+    mark_speech(frontend, frame);
+    if (frontend->model->band_mean && frame->foreground && frame->active)
+        spkr_band_mean_add(&frontend->band_mean, frontend->model->band_mean, frontend->level_q9, frame);
 
     if (frontend->waiting > SPKR_LOOKAHEAD) deliver_oldest(frontend, sink, receiver);
 }

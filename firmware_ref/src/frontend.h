@@ -2,6 +2,8 @@
 #ifndef SPKR_FRONTEND_H
 #define SPKR_FRONTEND_H
 
+#include "band_mean.h"
+#include "foreground.h"
 #include "resample.h"
 #include "vad.h"
 
@@ -21,7 +23,9 @@ struct spkr_frontend {
     unsigned newest;        /* index into held */
     int waiting, delivered; /* frames not yet handed on, and (up to two) that were */
     int unlevelled;         /* frames that have only their log bands so far */
-    int hangover;
+    int hangover, foreground_hangover;
+    spkr_foreground foreground;
+    spkr_band_mean band_mean;
 };
 
 static inline int spkr_rate_supported(int32_t rate) { return rate >= SPKR_LOWEST_RATE && rate <= SPKR_HIGHEST_RATE; }

@@ -4,7 +4,7 @@
 
 #define WORD_ZERO 64 /* the word head's outputs are centred on this */
 
-spkr_listener *spkr_listener_create(spkr_arena *arena, const spkr_model *model, int32_t rate, int uses_network,
+spkr_listener *spkr_listener_create(spkr_arena *arena, const spkr_model *model, int32_t rate,
                                     spkr_listener_sinks sinks) {
     spkr_listener *listener = spkr_arena_take(arena, sizeof *listener);
     spkr_frontend *frontend = spkr_frontend_create(arena, model, rate);
@@ -16,7 +16,6 @@ spkr_listener *spkr_listener_create(spkr_arena *arena, const spkr_model *model, 
     listener->model = model;
     listener->sinks = sinks;
     listener->frontend = frontend;
-    listener->uses_network = uses_network;
     listener->network = network;
     listener->pool = pool;
     spkr_meter_init(&listener->meter, rate);
@@ -33,8 +32,14 @@ static const spkr_frame_flags *flags_at(const spkr_listener *listener, int lag) 
 
 static void send_words(spkr_listener *listener, const int8_t *words) {
     const spkr_frame_flags *flags = flags_at(listener, listener->word_lag);
-    spkr_word_frame frame = {{0},           flags->above_noise_q9, flags->signal_q9,
-                             flags->speech, flags->voiced,         flags_at(listener, 0)->pausing};
+    spkr_word_frame frame = {.above_noise_q9 = flags->above_noise_q9,
+                             .signal_q9 = flags->signal_q9,
+                             .speech = flags->speech,
+                             .voiced = flags->voiced,
+                             .foreground = flags->foreground,
+                             .takeover = (uint8_t)listener->words_are_stale,
+                             .pausing = flags_at(listener, 0)->pausing};
+    listener->words_are_stale = 0;
     int32_t centred[SPKR_WORD_FEATURES];
     for (int i = 0; i < SPKR_WORD_FEATURES; i++) centred[i] = words[i] - WORD_ZERO;
     spkr_scale_to_length(centred, SPKR_WORD_FEATURES, SPKR_UNIT_Q14, frame.features_q14);
@@ -45,6 +50,8 @@ static void send_words(spkr_listener *listener, const int8_t *words) {
 static void handle_arrival(spkr_listener *listener, spkr_network_outputs *outputs) {
     const spkr_model *model = listener->model;
     listener->handled++;
+    listener->words_are_stale |= flags_at(listener, listener->word_lag)->takeover;
+    if (flags_at(listener, listener->frame_lag)->takeover) spkr_pool_clear(&listener->pool);
     if (!--listener->until_words && outputs->word_count) {
         listener->until_words = model->layers[model->word_layer].stride;
         if (listener->sinks.words) send_words(listener, outputs->words);
@@ -53,8 +60,9 @@ static void handle_arrival(spkr_listener *listener, spkr_network_outputs *output
     }
     if (!--listener->until_frame && outputs->frame_count) {
         listener->until_frame = model->layers[model->layer_count - 1].stride;
-        if (flags_at(listener, listener->frame_lag)->speech)
-            spkr_pool_add(&listener->pool, model, outputs->frames, outputs->attention);
+        if (flags_at(listener, listener->frame_lag)->foreground)
+            spkr_pool_add(&listener->pool, model, outputs->frames, outputs->attention,
+                          flags_at(listener, listener->frame_lag)->voiced);
         outputs->frames += listener->pool.channels;
         outputs->attention += SPKR_HEADS;
         outputs->frame_count--;
@@ -81,20 +89,19 @@ static void run_silence(spkr_listener *listener, int frames) {
     while (frames--) run_network(listener, silence, (spkr_frame_flags){0});
 }
 
-static int is_full(const spkr_listener *listener) { return listener->meter.speech_frames >= SPKR_MOST_SPEECH_FRAMES; }
+static int is_full(const spkr_listener *listener) { return listener->meter.speech.frames >= SPKR_MOST_SPEECH_FRAMES; }
 
 static void receive(void *receiver, const spkr_frame *frame) {
     spkr_listener *listener = receiver;
     if (is_full(listener)) return;
-    if (listener->uses_network) {
-        if (!listener->meter.frames) run_silence(listener, listener->model->attention_head.delay);
-        int16_t above_noise_q9 = spkr_saturate16(frame->signal_q9 - frame->noise_q9);
-        run_network(listener, frame->network_input,
-                    (spkr_frame_flags){above_noise_q9, frame->signal_q9, frame->speech, frame->voiced,
-                                       !listener->frontend->hangover});
-    }
+    if (!listener->meter.frames) run_silence(listener, listener->model->attention_head.delay);
+    int16_t above_noise_q9 = spkr_saturate16(frame->signal_q9 - frame->noise_q9);
+    run_network(listener, frame->network_input,
+                (spkr_frame_flags){above_noise_q9, frame->signal_q9, frame->speech, frame->voiced, frame->foreground,
+                                   frame->takeover, !listener->frontend->foreground_hangover});
     spkr_meter_frame(&listener->meter, frame);
-    if (frame->speech && frame->active) listener->sinks.speech(listener->sinks.receiver, frame);
+    if (frame->takeover) listener->sinks.forget(listener->sinks.receiver);
+    if (frame->foreground && frame->active) listener->sinks.speech(listener->sinks.receiver, frame);
 }
 
 void spkr_listener_push(spkr_listener *listener, const int32_t *samples, size_t count) {
@@ -106,8 +113,16 @@ void spkr_listener_push(spkr_listener *listener, const int32_t *samples, size_t 
     }
 }
 
+void spkr_listener_summarise(const spkr_listener *listener, spkr_summary *summary) {
+    summary->quality = spkr_meter_read(&listener->meter);
+    summary->conditions = (spkr_conditions){.speech_share_q12 = 4096};
+    summary->has_embedding =
+        spkr_pool_embed(&listener->pool, listener->model, summary->embedding_q14, &summary->conditions);
+    spkr_meter_conditions(&listener->meter, listener->model, &summary->conditions);
+}
+
 void spkr_listener_finish(spkr_listener *listener) {
     spkr_frontend_drain(listener->frontend, receive, listener);
-    if (listener->uses_network && listener->meter.frames) run_silence(listener, listener->frame_lag);
+    if (listener->meter.frames) run_silence(listener, listener->frame_lag);
     spkr_listener_catch_up(listener);
 }

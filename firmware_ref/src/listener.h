@@ -13,20 +13,21 @@
 typedef struct {
     int16_t features_q14[SPKR_WORD_FEATURES]; /* of unit length */
     int16_t above_noise_q9, signal_q9;
-    uint8_t speech, voiced;
-    uint8_t pausing; /* the newest audio, which is some way ahead of this frame, is not speech */
+    uint8_t speech, voiced, foreground;
+    uint8_t takeover; /* forget the frames before this one */
+    uint8_t pausing;  /* the newest audio, which is some way ahead of this frame, is not speech */
 } spkr_word_frame;
 
 typedef struct {
     void *receiver;
     void (*speech)(void *receiver, const spkr_frame *frame);     /* each 10 ms of speech */
+    void (*forget)(void *receiver);                              /* that speech so far was background */
     void (*words)(void *receiver, const spkr_word_frame *frame); /* each output of the word layer; may be NULL */
 } spkr_listener_sinks;
 
 typedef struct {
     int16_t above_noise_q9, signal_q9;
-    uint8_t speech, voiced;
-    uint8_t pausing;
+    uint8_t speech, voiced, foreground, takeover, pausing;
 } spkr_frame_flags;
 
 typedef struct {
@@ -35,18 +36,29 @@ typedef struct {
     spkr_frontend *frontend;
     spkr_meter meter;
 
-    int uses_network;
     spkr_network network;
     spkr_network_outputs given; /* used in place of the network if frames is set */
     spkr_pool pool;
     spkr_frame_flags flags[SPKR_FLAG_HISTORY]; /* of the frames that the network has taken in, by arrival */
     uint32_t arrivals, handled;
+    int words_are_stale; /* a takeover has come since the last word frame */
     int until_words, until_frame, word_lag, frame_lag;
 } spkr_listener;
 
-spkr_listener *spkr_listener_create(spkr_arena *arena, const spkr_model *model, int32_t rate, int uses_network,
+spkr_listener *spkr_listener_create(spkr_arena *arena, const spkr_model *model, int32_t rate,
                                     spkr_listener_sinks sinks);
+
 void spkr_listener_push(spkr_listener *listener, const int32_t *samples, size_t count);
+
+/* What the utterance amounts to so far. */
+typedef struct {
+    int has_embedding;
+    int16_t embedding_q14[SPKR_MOST_EMBEDDING];
+    spkr_quality quality;
+    spkr_conditions conditions;
+} spkr_summary;
+
+void spkr_listener_summarise(const spkr_listener *listener, spkr_summary *summary);
 
 /* Runs the network on the frames that wait for it, so that the pool is up to date. */
 void spkr_listener_catch_up(spkr_listener *listener);

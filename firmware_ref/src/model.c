@@ -1,10 +1,9 @@
 #include "model.h"
 
 #include "arena.h"
+#include "calibration.h"
 
 #define LINE 64 /* headers are padded to a cache line, so that no wide load of weights straddles two */
-
-static int within(int32_t x, int32_t low, int32_t high) { return x >= low && x <= high; }
 
 static int read_frontend(spkr_model *model, const spkr_container *file) {
     model->sinc_q30 = spkr_container_exact(file, "SINC", (SPKR_SINC_CROSSINGS * SPKR_SINC_STEPS + 1) * sizeof(int32_t));
@@ -17,17 +16,25 @@ static int read_frontend(spkr_model *model, const spkr_container *file) {
     size_t size;
     int weights = 0;
     const spkr_filterbank *bank = model->filterbank = spkr_container_find(file, "BANK", &size);
-    if (size < sizeof *bank || !within(bank->bands, 8, SPKR_BANDS)) return 0;
+    if (size < sizeof *bank || !spkr_within(bank->bands, 8, SPKR_BANDS)) return 0;
     for (int b = 0; b < bank->bands; b++) {
-        if (bank->first_bin[b] < 0 || !within(bank->bin_count[b], 1, SPKR_BINS - bank->first_bin[b])) return 0;
+        if (bank->first_bin[b] < 0 || !spkr_within(bank->bin_count[b], 1, SPKR_BINS - bank->first_bin[b])) return 0;
         weights += bank->bin_count[b];
     }
     if (size != sizeof *bank + (size_t)weights * sizeof(uint16_t)) return 0;
 
     const spkr_cepstrum_tables *cepstrum = model->cepstrum = spkr_container_find(file, "CEPS", &size);
-    return size >= sizeof *cepstrum && within(cepstrum->statics, 1, SPKR_CEPSTRA) &&
-           within(cepstrum->exponent_q8, 0, 256) &&
+    return size >= sizeof *cepstrum && spkr_within(cepstrum->statics, 1, SPKR_CEPSTRA) &&
+           spkr_within(cepstrum->exponent_q8, 0, 256) &&
            size == sizeof *cepstrum + (size_t)cepstrum->statics * SPKR_BANDS * sizeof(int16_t);
+}
+
+static int read_band_mean(spkr_model *model, const spkr_container *file) {
+    size_t size;
+    const spkr_band_mean_tables *tables = model->band_mean = spkr_container_find(file, "MEAN", &size);
+    return !tables || (size == sizeof *tables && spkr_within(tables->prior_frames, 1, 1024) &&
+                       spkr_within(tables->carried_frames, tables->prior_frames, 1024) &&
+                       spkr_within(tables->memory_shift, 4, 10));
 }
 
 typedef struct {
@@ -56,7 +63,7 @@ static const void *take(reader *section, int count, size_t width) {
 /* 0 if it is missing or out of range. */
 static int take_count(reader *section, int32_t most) {
     const int32_t *count = take(section, 1, sizeof(int32_t));
-    return count && within(*count, 1, most) ? *count : 0;
+    return count && spkr_within(*count, 1, most) ? *count : 0;
 }
 
 static int read_whole(const reader *section) { return !section->overrun && !section->left; }
@@ -65,9 +72,10 @@ static int read_layer(reader *section, spkr_layer *layer, const spkr_layer *sour
     const spkr_layer_shape *shape = take(section, 1, sizeof *shape);
     layer->in_bins = source->out_bins;
     layer->in_channels = source->shape.channels;
-    if (!shape || !within(shape->channels, 16, SPKR_MOST_CHANNELS) || shape->channels % 16 ||
-        !within(shape->times, 1, 8) || !within(shape->bin_padding, 0, 1) || !within(shape->bins, 1, layer->in_bins) ||
-        !within(shape->time_stride, 1, 2) || !within(shape->bin_stride, 1, 4) || !within(shape->dilation, 1, 8))
+    if (!shape || !spkr_within(shape->channels, 16, SPKR_MOST_CHANNELS) || shape->channels % 16 ||
+        !spkr_within(shape->times, 1, 8) || !spkr_within(shape->bin_padding, 0, 1) ||
+        !spkr_within(shape->bins, 1, layer->in_bins) || !spkr_within(shape->time_stride, 1, 2) ||
+        !spkr_within(shape->bin_stride, 1, 4) || !spkr_within(shape->dilation, 1, 8))
         return 0;
     if (shape->time_stride > shape->times || shape->bin_padding >= layer->in_bins) return 0;
     take(section, 1, LINE - sizeof *shape);
@@ -86,7 +94,7 @@ static int read_layer(reader *section, spkr_layer *layer, const spkr_layer *sour
     dense->shift = take(section, dense->outputs, sizeof(int32_t));
     dense->weights = take(section, dense->outputs * dense->inputs, 1);
     for (int o = 0; !section->overrun && o < dense->outputs; o++)
-        if (!within(dense->shift[o], 0, 31)) return 0;
+        if (!spkr_within(dense->shift[o], 0, 31)) return 0;
     return !section->overrun;
 }
 
@@ -126,8 +134,8 @@ static int read_network(spkr_model *model, const spkr_container *file) {
 static int read_cohort(const spkr_cohort **found, const spkr_container *file, const char *tag, int length) {
     size_t size;
     const spkr_cohort *cohort = *found = spkr_container_find(file, tag, &size);
-    return size >= sizeof *cohort && cohort->length == length && within(cohort->count, 2, SPKR_MOST_COHORT) &&
-           within(cohort->nearest, 2, cohort->count) && size == sizeof *cohort + (size_t)(cohort->count * length);
+    return size >= sizeof *cohort && cohort->length == length && spkr_within(cohort->count, 2, SPKR_MOST_COHORT) &&
+           spkr_within(cohort->nearest, 2, cohort->count) && size == sizeof *cohort + (size_t)(cohort->count * length);
 }
 
 static int read_gmm(spkr_gmm *gmm, const spkr_container *file, const char *tag, int most_mixtures) {
@@ -153,7 +161,7 @@ static int read_classic_matchers(spkr_model *model, const spkr_container *file) 
         return 0;
     size_t size;
     const spkr_svm_cohort *cohort = model->svm_cohort = spkr_container_find(file, "SVMC", &size);
-    return size >= sizeof *cohort && within(cohort->count, 1, SPKR_MOST_SVM_COHORT) &&
+    return size >= sizeof *cohort && spkr_within(cohort->count, 1, SPKR_MOST_SVM_COHORT) &&
            cohort->length == model->svm_gmm.mixtures * SPKR_CEPSTRA &&
            size == sizeof *cohort + (size_t)(cohort->count * cohort->length);
 }
@@ -161,40 +169,35 @@ static int read_classic_matchers(spkr_model *model, const spkr_container *file) 
 static int present(const spkr_container *file, const char *tag) { return read_section(file, tag).next != NULL; }
 
 static int read_outside(spkr_model *model, const spkr_container *file) {
-    int length = model->projection.length;
-    if (present(file, "OUTS")) {
-        reader section = read_section(file, "OUTS"); /* the length, then the caller's own description */
-        model->outside_length = take_count(&section, SPKR_MOST_OUTSIDE_LENGTH);
-        length = spkr_padded_length(model->outside_length);
-    }
-    return length && (!present(file, "ocoh") || read_cohort(&model->outside_cohort, file, "ocoh", length));
+    reader section = read_section(file, "OUTS"); /* the length, then the caller's own description */
+    model->outside_length = take_count(&section, SPKR_MOST_OUTSIDE_LENGTH);
+    return model->outside_length || !present(file, "OUTS");
 }
 
-static int read_calibration(spkr_model *model, const spkr_container *file) {
-    if (!present(file, "calb")) return 1;
-    const spkr_calibration *calibration = model->calibration = spkr_container_exact(file, "calb", sizeof *calibration);
-    if (!calibration) return 0;
-    for (int mode = 0; mode < SPKR_MODES; mode++) {
-        for (int backend = 0; backend < SPKR_CALIBRATED_BACKENDS; backend++) {
-            const spkr_rule *rule = &calibration->rules[mode][backend];
-            int checks_words = (rule->matchers & SPKR_USE_WORDS) && (rule->matchers & SPKR_USE_NETWORK);
-            if (!within(rule->matchers, 0, SPKR_USE_ALL) || (rule->matchers && mode != SPKR_FREE && !checks_words))
-                return 0;
-            for (int i = 0; i < SPKR_THRESHOLDS; i++)
-                if (!within(rule->thresholds_q12[i], i ? rule->thresholds_q12[i - 1] : SPKR_LOWEST_SCORE_Q12 + 1,
-                            1 << 24))
-                    return 0;
-        }
-    }
-    return 1;
+static int read_speed_probes(spkr_model *model, const spkr_container *file) {
+    const size_t size = sizeof *model->speed_probes + 4 * (size_t)model->attention_head.dense.inputs;
+    model->speed_probes = spkr_container_exact(file, "rate", size);
+    return model->speed_probes || !present(file, "rate");
+}
+
+/* The lower-case sections, which may change under existing profiles. */
+static spkr_status read_amendable(spkr_model *model, const spkr_container *file) {
+    spkr_status status = spkr_read_settings(&model->settings, file);
+    if (status != SPKR_OK || !model->layer_count) return status;
+    const int length = model->outside_length ? spkr_padded_length(model->outside_length) : model->projection.length;
+    model->outside_cohort = NULL;
+    if (!read_cohort(&model->cohort, file, "coho", model->projection.length) || !read_speed_probes(model, file) ||
+        (present(file, "ocoh") && !read_cohort(&model->outside_cohort, file, "ocoh", length)))
+        return SPKR_DAMAGED;
+    return spkr_read_calibration(&model->calibration, file);
 }
 
 static int read_matchers(spkr_model *model, const spkr_container *file) {
     model->envelope = spkr_container_exact(file, "ENVL", sizeof(spkr_envelope_tables));
     if (!present(file, "NETW")) return 1;
-    return model->envelope && read_network(model, file) &&
-           read_cohort(&model->cohort, file, "coho", model->projection.length) && read_classic_matchers(model, file) &&
-           read_outside(model, file) && read_calibration(model, file);
+    model->matchers = present(file, "VQBG") ? SPKR_USE_ALL : SPKR_USE_ALL & ~SPKR_USE_CLASSIC;
+    return read_network(model, file) && read_outside(model, file) &&
+           (!present(file, "VQBG") || (model->envelope && read_classic_matchers(model, file)));
 }
 
 size_t spkr_model_size(void) { return sizeof(spkr_model); }
@@ -206,11 +209,33 @@ spkr_status spkr_model_open(void *memory, size_t size, const void *bytes, size_t
     if (status != SPKR_OK) return status;
     spkr_model *model = memset(memory, 0, sizeof *model);
     model->kernels = spkr_kernels_at(0);
-    if (!read_frontend(model, bytes) || !read_matchers(model, bytes)) return SPKR_DAMAGED;
-    spkr_container_identity(bytes, model->identity);
-    *opened = model;
-    return SPKR_OK;
+    if (!read_frontend(model, bytes) || !read_band_mean(model, bytes) || !read_matchers(model, bytes))
+        return SPKR_DAMAGED;
+    /* A lean copy names the whole model, so that their profiles are interchangeable. */
+    const void *whole = spkr_container_exact(bytes, "idnt", sizeof model->identity);
+    if (whole) memcpy(model->identity, whole, sizeof model->identity);
+    else spkr_container_identity(bytes, model->identity);
+    status = read_amendable(model, bytes);
+    if (status == SPKR_OK) *opened = model;
+    return status;
 }
+
+spkr_status spkr_model_amend(spkr_model *model, const void *bytes, size_t byte_count) {
+    spkr_status status = spkr_container_check(bytes, byte_count, "ESPA");
+    if (status != SPKR_OK) return status;
+    const void *meant_for = spkr_container_exact(bytes, "idnt", sizeof model->identity);
+    if (!meant_for || memcmp(meant_for, model->identity, sizeof model->identity)) return SPKR_OTHER_MODEL;
+    spkr_model amended = *model;
+    status = read_amendable(&amended, bytes);
+    if (status == SPKR_OK) *model = amended;
+    return status;
+}
+
+uint64_t spkr_model_identity(const spkr_model *model) {
+    return (uint64_t)model->identity[1] << 32 | model->identity[0];
+}
+
+const spkr_settings *spkr_model_settings(const spkr_model *model) { return &model->settings; }
 
 const char *spkr_kernel_set_name(int index) {
     const spkr_kernels *kernels = spkr_kernels_at(index);

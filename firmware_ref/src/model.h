@@ -22,6 +22,13 @@ typedef struct {
     int16_t dct[]; /* [statics][SPKR_BANDS] */
 } spkr_cepstrum_tables;
 
+typedef struct {
+    int32_t prior_frames;         /* the typical spectrum counts as this much speech */
+    int32_t carried_frames;       /* and the spectrum of earlier takes as at most this much */
+    int32_t memory_shift;         /* the mean follows the last 2^shift frames of speech */
+    int16_t shape_q9[SPKR_BANDS]; /* the typical spectrum, about its own mean */
+} spkr_band_mean_tables;
+
 #define SPKR_ENVELOPE_ORDER 24
 #define SPKR_ENVELOPE_STATICS 28
 
@@ -31,7 +38,7 @@ typedef struct {
 } spkr_envelope_tables;
 
 #define SPKR_MOST_LAYERS 14
-#define SPKR_MOST_CHANNELS 512
+#define SPKR_MOST_CHANNELS (SPKR_MOST_STATISTICS / 2)
 #define SPKR_MOST_EMBEDDING 192
 #define SPKR_MOST_DELAY 60 /* frames that one output of the network may look ahead */
 #define SPKR_HEADS 16
@@ -89,36 +96,23 @@ typedef struct {
     int8_t vectors_q9[]; /* [count][length], each of unit length */
 } spkr_svm_cohort;
 
-enum {
-    SPKR_USE_VQ = 1,
-    SPKR_USE_GMM = 2,
-    SPKR_USE_SVM = 4,
-    SPKR_USE_DTW = 8,
-    SPKR_USE_HMM = 16,
-    SPKR_USE_NETWORK = 32
-};
 #define SPKR_USE_WORDS (SPKR_USE_DTW | SPKR_USE_HMM)
 #define SPKR_USE_ALL 63
 
-#define SPKR_THRESHOLDS 8
+#define SPKR_USE_CLASSIC (SPKR_USE_VQ | SPKR_USE_GMM | SPKR_USE_SVM)
 
-/* How one backend decides in one mode. */
+/* The rules as the file has them, with as many terms of evidence and rules a mode as its writer knew. */
 typedef struct {
-    int32_t matchers;                        /* SPKR_USE_ bits; 0 if it was never calibrated */
-    uint32_t rarest_one_in;                  /* the rarest false accept that the calibration data could show */
-    int32_t thresholds_q12[SPKR_THRESHOLDS]; /* for one false accept in 10, 100, ... */
-    int32_t voice_weights_q12[SPKR_EVIDENCE_COUNT], word_weights_q12[SPKR_EVIDENCE_COUNT];
-    int32_t word_threshold_q12;
-} spkr_rule;
-
-typedef struct {
-    /* Two recordings are plausibly of one voice above the cosine base - slope * (1 / seconds + 1 / seconds). */
-    int32_t same_voice_base_q12, same_voice_slope_q12;
-    int32_t other_day_allowance_q12; /* taken off that cosine when a profile is extended */
-    /* Takes of one phrase [0] or digit [1] reach a SPKR_E_DTW_FIT of base - slope * the noisiest take's noisiness. */
-    int32_t same_words_base_q12[2], same_words_slope_q12[2];
-    spkr_rule rules[SPKR_MODES][SPKR_CALIBRATED_BACKENDS];
+    int terms, rules;
+    const int32_t *fields; /* NULL if the model was never calibrated */
+    spkr_checks checks;
 } spkr_calibration;
+
+/* Two linear probes on the pooled statistics, for speech that is slowed down and sped up. */
+typedef struct {
+    int32_t bias_q12[2], gain_q24[2];
+    int8_t weights[]; /* [2][2 * channels] */
+} spkr_speed_probes;
 
 struct spkr_model {
     const spkr_kernels *kernels;
@@ -129,19 +123,23 @@ struct spkr_model {
     const spkr_filterbank *filterbank;
     const spkr_cepstrum_tables *cepstrum;
     const spkr_envelope_tables *envelope;
+    const spkr_band_mean_tables *band_mean; /* NULL if the network takes the bands as they are */
+    spkr_settings settings;
 
     int layer_count, word_layer; /* with no layers, the model is a front end alone */
     spkr_layer layers[SPKR_MOST_LAYERS], attention_head, word_head;
     spkr_projection projection;
     const spkr_cohort *cohort;
 
+    int matchers; /* SPKR_USE_ bits: a lean model has no classical matchers */
     spkr_gmm ubm, svm_gmm;
     spkr_codebook background;
     const spkr_svm_cohort *svm_cohort;
 
     int outside_length; /* 0 without an outside embedder; padded with zeros to a multiple of 16 when used */
     const spkr_cohort *outside_cohort; /* from the site: for the outside embedder, or else for the model's own */
-    const spkr_calibration *calibration;
+    const spkr_speed_probes *speed_probes;
+    spkr_calibration calibration;
 };
 
 static inline int spkr_padded_length(int length) { return (length + 15) & ~15; }

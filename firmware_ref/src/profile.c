@@ -11,12 +11,12 @@ static int read_embeddings(spkr_profile *profile, const spkr_model *model, const
     int length = model->projection.length, outside_length = spkr_padded_length(model->outside_length);
     profile->embedding_q14 = spkr_container_exact(file, "EMBD", (size_t)length * sizeof(int16_t));
     if (damaged_vector(model, profile->embedding_q14, length)) return 0;
-    profile->crowding = spkr_measure_crowding(model, model->cohort, profile->embedding_q14);
+    profile->cohort = spkr_measure_cohort(model, model->cohort, profile->embedding_q14);
     profile->outside_q14 = outside_length ? spkr_container_exact(file, "OUTV", (size_t)outside_length * sizeof(int16_t))
                                           : profile->embedding_q14;
     if (outside_length && damaged_vector(model, profile->outside_q14, outside_length)) return 0;
     if (model->outside_cohort)
-        profile->outside_crowding = spkr_measure_crowding(model, model->outside_cohort, profile->outside_q14);
+        profile->outside_cohort = spkr_measure_cohort(model, model->outside_cohort, profile->outside_q14);
     return 1;
 }
 
@@ -34,9 +34,8 @@ static int read_words(spkr_profile *profile, const spkr_container *file) {
     spkr_mode mode = (spkr_mode)profile->header->mode;
     if (mode == SPKR_FREE) return 1;
     profile->matchers |= SPKR_USE_WORDS;
-    return spkr_word_models_read(&profile->templates, file, "DTWT", mode) &&
-           spkr_word_models_read(&profile->hmms, file, "HMMS", mode) &&
-           profile->hmms.state_count <= SPKR_MOST_HMM_STATES;
+    return spkr_word_models_read(&profile->templates, file, 0, mode) &&
+           spkr_word_models_read(&profile->hmms, file, 1, mode) && profile->hmms.state_count <= SPKR_MOST_HMM_STATES;
 }
 
 size_t spkr_profile_size(void) { return sizeof(spkr_profile); }
@@ -56,9 +55,15 @@ spkr_status spkr_profile_open(void *memory, size_t size, const spkr_model *model
     profile->model = model;
     profile->matchers = SPKR_USE_NETWORK;
     if (!read_embeddings(profile, model, bytes) || !read_words(profile, bytes)) return SPKR_DAMAGED;
-    read_classic_matchers(profile, model, bytes);
+    if (model->matchers & SPKR_USE_CLASSIC) read_classic_matchers(profile, model, bytes);
+    profile->conditions = spkr_container_exact(bytes, "COND", sizeof(spkr_conditions));
     *opened = profile;
     return SPKR_OK;
+}
+
+int spkr_profile_is_covered(const spkr_profile *profile) {
+    const int32_t most_q12 = profile->model->calibration.checks.most_unchecked_cohort_mean_q12;
+    return profile->conditions || !most_q12 || profile->cohort.mean_q12 <= most_q12;
 }
 
 spkr_mode spkr_profile_mode(const spkr_profile *profile) { return (spkr_mode)profile->header->mode; }

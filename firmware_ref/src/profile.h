@@ -16,9 +16,10 @@ typedef struct {
 struct spkr_profile {
     const spkr_model *model;
     const spkr_profile_header *header;
-    int matchers; /* SPKR_USE_ bits */
+    const spkr_conditions *conditions; /* NULL if it was enrolled before there were limits on them */
+    int matchers;                      /* SPKR_USE_ bits */
     const int16_t *embedding_q14, *outside_q14;
-    spkr_crowding crowding, outside_crowding;
+    spkr_cohort_statistics cohort, outside_cohort;
     const spkr_speaker_codebook *codebook;
     const spkr_adapted_mixture *gmm, *svm_gmm;
     const spkr_svm *svm;

@@ -8,6 +8,8 @@
 #define LEAST_CLIPPING_SWING (1 << 26)
 #define MOST_CLIPPED_PPM 40000
 #define LEAST_SNR_DB 6
+#define STRONG_RUN 6
+#define LIVE_BAND_RANGE SPKR_DB(19)
 #define VOICED_SHARE 6 /* at least a sixth of the speech asked for must be vowels */
 
 static void begin_hop(spkr_meter *meter) {
@@ -51,47 +53,80 @@ size_t spkr_meter_samples(spkr_meter *meter, const int32_t *samples, size_t coun
 void spkr_meter_frame(spkr_meter *meter, const spkr_frame *frame) {
     meter->frames++;
     meter->sounding_frames += !frame->silent && meter->sounding_frames < INT32_MAX;
-    if (!frame->speech || !frame->active) return;
+    if (frame->takeover) memset(&meter->speech, 0, sizeof meter->speech);
+    if (!frame->foreground || !frame->active) return;
+    meter->speech.steady_q9 =
+        meter->speech.frames ? spkr_min(meter->speech.steady_q9, frame->steady_q9) : frame->steady_q9;
+    for (int b = 0; b < SPKR_BANDS; b++) meter->speech.band_sums_q9[b] += frame->log_bands_q9[b];
     /* The floor is known better as time goes on, so later frames count for more. */
-    meter->speech_frames++;
-    meter->noise_sum += (int64_t)meter->speech_frames * frame->noise_q9;
-    meter->noise_weight += meter->speech_frames;
-    meter->treble_sum += frame->treble_q9 - frame->signal_q9;
+    meter->speech.frames++;
+    meter->speech.noise_sum += (int64_t)meter->speech.frames * frame->noise_q9;
+    meter->speech.noise_weight += meter->speech.frames;
+    meter->speech.treble_sum += frame->treble_q9 - frame->signal_q9;
     if (!frame->voiced) return;
-    meter->voiced_frames++;
-    meter->signal_sum += frame->signal_q9;
-    meter->clipped += meter->clipped_in_hop[meter->frames % SPKR_CLIP_HISTORY];
+    meter->speech.voiced_frames++;
+    meter->speech.loudness_sum += frame->loudness_q9;
+    meter->speech.signal_sum += frame->signal_q9;
+    meter->speech.clipped += meter->clipped_in_hop[meter->frames % SPKR_CLIP_HISTORY];
 }
 
 static int32_t decibels_q8(int64_t log2_q9) { return (int32_t)(log2_q9 * 1541 / 1024); }
 
 spkr_quality spkr_meter_read(const spkr_meter *meter) {
-    spkr_quality quality = {meter->speech_frames * 10, meter->voiced_frames * 10, 0, 0, 0};
-    if (!meter->voiced_frames) return quality;
-    quality.snr_db_q8 = decibels_q8(meter->signal_sum / meter->voiced_frames - meter->noise_sum / meter->noise_weight);
-    quality.treble_db_q8 = decibels_q8(meter->treble_sum / meter->speech_frames);
+    spkr_quality quality = {meter->speech.frames * 10, meter->speech.voiced_frames * 10, 0, 0, 0};
+    if (!meter->speech.voiced_frames) return quality;
+    quality.snr_db_q8 = decibels_q8(meter->speech.signal_sum / meter->speech.voiced_frames -
+                                    meter->speech.noise_sum / meter->speech.noise_weight);
+    quality.treble_db_q8 = decibels_q8(meter->speech.treble_sum / meter->speech.frames);
     quality.clipped_ppm =
-        (int32_t)((int64_t)meter->clipped * 100000000 / ((int64_t)meter->voiced_frames * meter->rate));
+        (int32_t)((int64_t)meter->speech.clipped * 100000000 / ((int64_t)meter->speech.voiced_frames * meter->rate));
     return quality;
+}
+
+void spkr_meter_conditions(const spkr_meter *meter, const spkr_model *model, spkr_conditions *conditions) {
+    const int32_t *sums_q9 = meter->speech.band_sums_q9, bands = model->filterbank->bands;
+    if (!meter->speech.voiced_frames) return;
+    conditions->steady_db_q8 =
+        decibels_q8(meter->speech.loudness_sum / meter->speech.voiced_frames - meter->speech.steady_q9);
+    /* The strongest level that a run of bands holds, which a tone or a resonance cannot raise. */
+    int32_t top_q9 = INT32_MIN, live = 0;
+    for (int b = 0; b + STRONG_RUN <= bands; b++) {
+        int32_t weakest_q9 = sums_q9[b];
+        for (int i = 1; i < STRONG_RUN; i++) weakest_q9 = spkr_min(weakest_q9, sums_q9[b + i]);
+        top_q9 = spkr_max(top_q9, weakest_q9);
+    }
+    for (int b = 0; b < bands; b++) live += sums_q9[b] > top_q9 - LIVE_BAND_RANGE * meter->speech.frames;
+    conditions->live_bands_q12 = live * 4096 / bands;
 }
 
 spkr_reason spkr_meter_objection(const spkr_meter *meter, int32_t least_speech_ms) {
     spkr_quality quality = spkr_meter_read(meter);
     int long_silence = !meter->sounding_frames && meter->frames >= (uint32_t)least_speech_ms / 10;
     if (!long_silence && meter->sounding_frames < least_speech_ms / 10) return SPKR_TOO_SHORT;
-    if (!meter->voiced_frames) return SPKR_NO_SPEECH;
+    if (!meter->speech.voiced_frames) return SPKR_NO_SPEECH;
     if (quality.clipped_ppm > MOST_CLIPPED_PPM) return SPKR_CLIPPED;
     if (quality.speech_ms < least_speech_ms || quality.voiced_ms < least_speech_ms / VOICED_SHARE)
         return SPKR_TOO_SHORT;
     return quality.snr_db_q8 < LEAST_SNR_DB * 256 ? SPKR_TOO_NOISY : SPKR_MATCH;
 }
 
-int32_t spkr_shortness_q12(int32_t speech_ms) { return 4096 * 1000 / spkr_clamp(speech_ms, 250, 15000); }
-
-int32_t spkr_noisiness_q12(const spkr_quality *quality) {
-    return spkr_clamp((30 * 256 - (int64_t)quality->snr_db_q8) * 16 / 25, 0, 4096);
+spkr_reason spkr_coverage_objection(const spkr_checks *checks, const spkr_conditions *conditions,
+                                    int32_t most_odd_speed_q12) {
+    if (most_odd_speed_q12 && conditions->slowed_q12 > most_odd_speed_q12) return SPKR_SLOWED_DOWN;
+    if (conditions->live_bands_q12 < checks->least_live_bands_q12) return SPKR_NARROW_BAND;
+    if (checks->least_steady_db_q8 && conditions->steady_db_q8 < checks->least_steady_db_q8) return SPKR_STEADY_SOUND;
+    if (conditions->speech_share_q12 < checks->least_speech_share_q12) return SPKR_NO_SPEECH;
+    return most_odd_speed_q12 && conditions->sped_up_q12 > most_odd_speed_q12 ? SPKR_SPED_UP : SPKR_MATCH;
 }
 
-int32_t spkr_narrowness_q12(const spkr_quality *quality) {
-    return spkr_clamp((-20 * 256 - (int64_t)quality->treble_db_q8) * 16 / 10, 0, 4096);
+int32_t spkr_shortness_q12(int32_t speech_ms) { return 4096 * 1000 / spkr_clamp(speech_ms, 250, 15000); }
+
+int32_t spkr_noisiness_q12(const spkr_settings *settings, const spkr_quality *quality) {
+    const int32_t range_db = settings->clean_snr_db - settings->noisy_snr_db;
+    return spkr_clamp((settings->clean_snr_db * 256 - (int64_t)quality->snr_db_q8) * 16 / range_db, 0, 4096);
+}
+
+int32_t spkr_narrowness_q12(const spkr_settings *settings, const spkr_quality *quality) {
+    const int32_t range_db = settings->narrow_treble_db - settings->wide_treble_db;
+    return spkr_clamp((-settings->wide_treble_db * 256 - (int64_t)quality->treble_db_q8) * 16 / range_db, 0, 4096);
 }

@@ -2,7 +2,7 @@
 #ifndef SPKR_QUALITY_H
 #define SPKR_QUALITY_H
 
-#include "edge_spkr.h"
+#include "model.h"
 
 #define SPKR_CLIP_HISTORY 32
 
@@ -12,8 +12,12 @@ typedef struct {
     uint32_t hop, frames;
     uint16_t clipped_in_hop[SPKR_CLIP_HISTORY];
 
-    int32_t speech_frames, voiced_frames, sounding_frames, clipped;
-    int64_t signal_sum, treble_sum, noise_sum, noise_weight;
+    int32_t sounding_frames;
+    struct {
+        int32_t frames, voiced_frames, clipped, steady_q9;
+        int64_t signal_sum, treble_sum, noise_sum, noise_weight, loudness_sum;
+        int32_t band_sums_q9[SPKR_BANDS];
+    } speech; /* of the nearest voice */
 } spkr_meter;
 
 void spkr_meter_init(spkr_meter *meter, int32_t rate);
@@ -23,11 +27,18 @@ size_t spkr_meter_samples(spkr_meter *meter, const int32_t *samples, size_t coun
 void spkr_meter_frame(spkr_meter *meter, const spkr_frame *frame);
 spkr_quality spkr_meter_read(const spkr_meter *meter);
 
+/* Writes the conditions that need no network. */
+void spkr_meter_conditions(const spkr_meter *meter, const spkr_model *model, spkr_conditions *conditions);
+
 /* SPKR_MATCH if the audio can be judged. */
 spkr_reason spkr_meter_objection(const spkr_meter *meter, int32_t least_speech_ms);
 
+/* SPKR_MATCH if the calibration covers such audio. */
+spkr_reason spkr_coverage_objection(const spkr_checks *checks, const spkr_conditions *conditions,
+                                    int32_t most_odd_speed_q12);
+
 int32_t spkr_shortness_q12(int32_t speech_ms);
-int32_t spkr_noisiness_q12(const spkr_quality *quality);
-int32_t spkr_narrowness_q12(const spkr_quality *quality);
+int32_t spkr_noisiness_q12(const spkr_settings *settings, const spkr_quality *quality);
+int32_t spkr_narrowness_q12(const spkr_settings *settings, const spkr_quality *quality);
 
 #endif

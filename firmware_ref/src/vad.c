@@ -8,11 +8,11 @@
 #define LOW_GROUPS 6       /* up to about 4 kHz, which every microphone has */
 #define SETTLING_FRAMES 30 /* audio may begin in mid-word, before any floor was heard */
 #define SILENT_BELOW_Q9 (-12 * 512)
-#define ACTIVE_ABOVE_FLOOR SPKR_DB(5)
-#define ACTIVE_BELOW_PEAK SPKR_DB(45)
-#define VOWEL_RUN 3
-#define KNOCK_STEP SPKR_DB(2) /* in a frame */
-#define KNOCK_FALLS 5
+
+/* What pre-emphasis takes from each group. */
+static const int16_t emphasis_loss_q9[SPKR_GROUPS] = {SPKR_DB(20), SPKR_DB(15), SPKR_DB(10), SPKR_DB(6),
+                                                      SPKR_DB(2),  0,           -SPKR_DB(4), -SPKR_DB(6)};
+#define VOWEL_GROUPS 5
 
 /* The voicing test works at 4 kHz. */
 #define SPAN 96
@@ -47,7 +47,7 @@ static void follow_floor(spkr_vad *vad, const int16_t *groups_q9) {
 }
 
 /* Hum and held tones keep still where they are loud; speech does not. */
-static int moves(const spkr_vad *vad, const int16_t *groups_q9) {
+static int moves(const spkr_vad *vad, const int16_t *groups_q9, int32_t least_q9) {
     int32_t loudest = INT16_MIN, change = 0, counted = 0;
     for (int g = 0; g < LOW_GROUPS; g++) loudest = spkr_max(loudest, groups_q9[g]);
     for (int g = 0; g < LOW_GROUPS; g++) {
@@ -55,7 +55,7 @@ static int moves(const spkr_vad *vad, const int16_t *groups_q9) {
         change += loud * spkr_abs(groups_q9[g] - vad->past_q9[vad->oldest][g]);
         counted += loud;
     }
-    return change > counted * SPKR_DB(2);
+    return change > counted * least_q9;
 }
 
 /* Rules out hiss and clicks (flat), thumps and whistles (centroid), and beeps and knocks (one peak). */
@@ -75,11 +75,11 @@ static int vowel_shaped(const spkr_model *model, const spkr_energies *energies, 
     for (int b = spkr_max(peak - 2, 0); b < spkr_min(peak + 3, bands); b++) around_peak += energies->bands[b] >> 7;
     int32_t flatness_q9 = log_sum / bands - (spkr_log_energy_q9(energies, sum << 7) - spkr_log2_q9((uint64_t)bands));
     int centroid_in_range = moment > sum * (uint64_t)bands / 12 && moment < sum * (uint64_t)(bands - 1);
-    return flatness_q9 < -SPKR_DB(2) && centroid_in_range && sum - around_peak > sum >> 6;
+    return flatness_q9 < -model->settings.least_peakiness_q9 && centroid_in_range && sum - around_peak > sum >> 6;
 }
 
 /* Whether the audio between about 200 and 1,000 Hz repeats at some pitch period. */
-static int repeats(const spkr_kernels *kernels, const int32_t *samples) {
+static int repeats(const spkr_kernels *kernels, const int32_t *samples, int32_t least_q6) {
     enum { LENGTH = SPAN + LONGEST_PERIOD, LAGS = LONGEST_PERIOD - SHORTEST_PERIOD + 1 };
     int32_t low[LENGTH + HIGH_PASS], band[LENGTH], products[LAGS], energy, peak = 0, around = 0;
     for (int i = 0; i < LENGTH + HIGH_PASS; i++) {
@@ -101,8 +101,8 @@ static int repeats(const spkr_kernels *kernels, const int32_t *samples) {
     int32_t earlier;
     kernels->matvec16(x, 0, 1, x, SPAN, &earlier);
     for (int i = 0; i < LAGS; i++) {
-        /* A normalised correlation above 0.6. */
-        if (products[i] > 0 && (int64_t)products[i] * products[i] > (int64_t)energy * (earlier / 64 * 23 + 1)) return 1;
+        if (products[i] > 0 && (int64_t)products[i] * products[i] > (int64_t)energy * (earlier / 64 * least_q6 + 1))
+            return 1;
         earlier += x[i + SPAN] * x[i + SPAN] - x[i] * x[i];
     }
     return 0;
@@ -110,6 +110,7 @@ static int repeats(const spkr_kernels *kernels, const int32_t *samples) {
 
 void spkr_vad_classify(spkr_vad *vad, const spkr_model *model, const int32_t *samples, const spkr_energies *energies,
                        int32_t level_q9, spkr_frame *frame) {
+    const spkr_settings *settings = &model->settings;
     int16_t groups_q9[SPKR_GROUPS];
     for (int g = 0; g < SPKR_GROUPS; g++) groups_q9[g] = (int16_t)spkr_log_energy_q9(energies, energies->groups[g]);
     int32_t total_q9 = spkr_log_energy_q9(energies, energies->total);
@@ -128,22 +129,32 @@ void spkr_vad_classify(spkr_vad *vad, const spkr_model *model, const int32_t *sa
     frame->signal_q9 = (int16_t)(signal / LOW_GROUPS);
     frame->noise_q9 = (int16_t)(noise / LOW_GROUPS);
     frame->treble_q9 = groups_q9[SPKR_GROUPS - 1];
-    frame->active = !frame->silent && total_q9 > level_q9 - ACTIVE_BELOW_PEAK &&
-                    (excess > LOW_GROUPS * ACTIVE_ABOVE_FLOOR || vad->frames_heard < SETTLING_FRAMES);
+    int32_t loudness_q9 = SPKR_SILENCE_Q9, steady_q9 = SPKR_SILENCE_Q9;
+    for (int g = 0; g < SPKR_GROUPS; g++) {
+        if (g < VOWEL_GROUPS) loudness_q9 = spkr_max(loudness_q9, groups_q9[g] + emphasis_loss_q9[g]);
+        steady_q9 = spkr_max(steady_q9, vad->floor_q9[g] + emphasis_loss_q9[g]);
+    }
+    frame->loudness_q9 = spkr_saturate16(loudness_q9);
+    frame->steady_q9 = spkr_saturate16(steady_q9);
+    frame->active = !frame->silent && total_q9 > level_q9 - settings->active_below_peak_q9 &&
+                    (excess > LOW_GROUPS * settings->active_above_floor_q9 || vad->frames_heard < SETTLING_FRAMES);
 
-    int vowel = frame->active && moves(vad, groups_q9) && vowel_shaped(model, energies, frame);
+    int vowel =
+        frame->active && moves(vad, groups_q9, settings->least_movement_q9) && vowel_shaped(model, energies, frame);
     vad->periodic_age = spkr_min(vad->periodic_age + 1, 2);
     if (vowel && vad->periodic_age == 2) { /* the costly test runs on every second frame at most */
-        vad->periodic = repeats(model->kernels, samples);
+        vad->periodic = repeats(model->kernels, samples, settings->least_periodicity_q6);
         vad->periodic_age = 0;
     }
     /* A knock rings like a vowel, but only dies away. */
     int32_t rise_q9 = prominence - vad->prominence_q9;
-    vad->falls = rise_q9 > KNOCK_STEP ? 0 : spkr_min(vad->falls + (rise_q9 < -KNOCK_STEP), KNOCK_FALLS);
+    vad->falls = rise_q9 > settings->knock_step_q9
+                     ? 0
+                     : spkr_min(vad->falls + (rise_q9 < -settings->knock_step_q9), settings->knock_falls);
     vad->prominence_q9 = prominence;
-    int may_start = vad->vowel_run || vad->falls < KNOCK_FALLS;
-    vad->vowel_run = vowel && vad->periodic && may_start ? spkr_min(vad->vowel_run + 1, VOWEL_RUN) : 0;
-    frame->voiced = vad->vowel_run == VOWEL_RUN;
+    int may_start = vad->vowel_run || vad->falls < settings->knock_falls;
+    vad->vowel_run = vowel && vad->periodic && may_start ? spkr_min(vad->vowel_run + 1, settings->vowel_frames) : 0;
+    frame->voiced = vad->vowel_run == settings->vowel_frames;
 
     memcpy(vad->past_q9[vad->oldest], groups_q9, sizeof groups_q9);
     vad->oldest = (vad->oldest + 1) % SPKR_VAD_FLUX_LAG;

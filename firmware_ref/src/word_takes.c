@@ -10,19 +10,21 @@
 #define UNEVENNESS SPKR_DB(14) /* for a word of twice or half the mean length */
 
 void spkr_word_takes_begin(spkr_word_takes *takes) {
-    takes->count = takes->kept;
+    takes->count = takes->foreground_end = takes->kept;
     takes->overflowed = 0;
     takes->quietest_q9 = INT16_MAX;
 }
 
 void spkr_word_takes_collect(spkr_word_takes *takes, const spkr_word_frame *frame) {
-    if (!frame->speech) return;
+    if (frame->takeover) spkr_word_takes_begin(takes);
+    if (!frame->speech || (!frame->foreground && takes->count == takes->kept)) return;
     takes->quietest_q9 = spkr_min(takes->quietest_q9, frame->signal_q9);
     takes->overflowed |= takes->count == SPKR_MOST_WORD_FRAMES;
     if (takes->overflowed) return;
     for (int i = 0; i < SPKR_WORD_FEATURES; i++)
         takes->frames_q7[takes->count][i] = spkr_saturate8(spkr_round_shift(frame->features_q14[i], 7));
     takes->signal_q9[takes->count++] = frame->signal_q9;
+    if (frame->foreground) takes->foreground_end = takes->count;
 }
 
 /* Drops the quiet frames, but for those beside a loud one: they hold the weak consonants. */
@@ -69,6 +71,7 @@ static void cut_into_words(spkr_word_takes *takes, int words, spkr_segment *segm
 
 spkr_reason spkr_word_takes_end(spkr_word_takes *takes, int take, const char *digits) {
     const int words = spkr_max(spkr_count_digits(digits), 1);
+    takes->count = takes->foreground_end;
     drop_pauses(takes);
     const int length = takes->count - takes->kept;
     if (takes->overflowed || length > SPKR_MOST_TAKE_FRAMES || takes->segment_count + words > SPKR_MOST_SEGMENTS)

@@ -20,6 +20,7 @@ typedef struct {
     int16_t signal_q9[SPKR_MOST_WORD_FRAMES];
     spkr_segment segments[SPKR_MOST_SEGMENTS];
     int kept, count, segment_count; /* frames of good takes, and with the current take's */
+    int foreground_end;             /* what follows the nearest voice is left out, as is what comes before it */
     int overflowed;
     int32_t quietest_q9;
     int32_t cut_cost[2][SPKR_MOST_TAKE_FRAMES + 1];

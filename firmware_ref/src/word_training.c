@@ -119,17 +119,17 @@ static int32_t fit_to_template_q12(spkr_word_trainer *trainer, const spkr_model 
                                    const spkr_segment *said, const spkr_segment *other) {
     static const uint8_t free_moves[SPKR_MOST_TAKE_FRAMES] = {0};
     spkr_chain chain = {0, (uint16_t)other->length};
-    spkr_word_models template = {1, other->length, &chain, takes->frames_q7[other->start], free_moves, free_moves};
+    spkr_word_models template = {1, other->length, 0, &chain, takes->frames_q7[other->start], free_moves, free_moves};
     spkr_arena arena = {(uint8_t *)trainer->work.comparing.search, 0};
-    spkr_word_search *search = spkr_word_search_create(&arena, &template, NULL);
+    spkr_word_search *search = spkr_word_search_create(&arena, &template, NULL, 0);
     for (int t = 0; t < said->length; t++) {
-        spkr_word_frame frame = {.speech = 1, .voiced = 1};
+        spkr_word_frame frame = {.speech = 1, .voiced = 1, .foreground = 1};
         widen(takes->frames_q7[said->start + t], frame.features_q14);
         spkr_word_search_step(search, model, &frame, &trainer->work.comparing.scratch);
     }
-    int32_t evidence_q12[3];
-    spkr_word_search_evidence(search, evidence_q12);
-    return evidence_q12[0];
+    int32_t evidence_q12[SPKR_EVIDENCE_COUNT];
+    spkr_word_search_evidence(search, model, evidence_q12);
+    return evidence_q12[SPKR_E_DTW_FIT];
 }
 
 int spkr_find_odd_words(spkr_word_trainer *trainer, const spkr_model *model, const spkr_word_takes *takes,

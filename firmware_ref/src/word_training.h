@@ -15,7 +15,7 @@ typedef struct {
         uint8_t moves[SPKR_MOST_TAKE_FRAMES][SPKR_MOST_STRING_STATES / 4]; /* two bits each */
         struct {
             spkr_word_scratch scratch;
-            uint64_t search[64 + SPKR_MOST_SLOTS / 4];
+            uint64_t search[128 + SPKR_MOST_SLOTS / 4];
         } comparing;
     } work;
 } spkr_word_trainer;

@@ -8,7 +8,7 @@
 #include "listener.h"
 
 #define SPKR_MOST_CHAINS 30
-#define SPKR_MOST_STATES 1060 /* with every other part at its largest, a profile is then 63,608 bytes */
+#define SPKR_MOST_STATES 1060 /* with every other part at its largest, a profile is then 63,640 bytes */
 #define SPKR_MOST_HMM_STATES 200
 #if SPKR_MOST_STATES + SPKR_CHAIN_GUARD * SPKR_MOST_CHAINS > SPKR_MOST_SLOTS
 #error The largest word models need more slots.
@@ -21,6 +21,7 @@ typedef struct {
 /* Stored as the two counts and then the four arrays. Chains are in the order of their words. */
 typedef struct {
     int32_t chain_count, state_count;
+    int is_hmm;
     const spkr_chain *chains;
     const int8_t *means_q7; /* [state][SPKR_WORD_FEATURES] */
     const uint8_t *stay_cost, *enter_cost;
@@ -30,7 +31,7 @@ static inline size_t spkr_word_models_size(int chains, int states) {
     return 2 * sizeof(int32_t) + (size_t)chains * sizeof(spkr_chain) + (size_t)states * (SPKR_WORD_FEATURES + 2);
 }
 
-int spkr_word_models_read(spkr_word_models *models, const spkr_container *file, const char *tag, spkr_mode mode);
+int spkr_word_models_read(spkr_word_models *models, const spkr_container *file, int is_hmm, spkr_mode mode);
 
 /* 0 unless the text is 1 to SPKR_MOST_TAKE_DIGITS digits. */
 int spkr_count_digits(const char *text);
@@ -38,23 +39,21 @@ int spkr_count_digits(const char *text);
 /* Shared by all searches of one attempt. */
 typedef struct {
     spkr_moves moves;
-    int16_t spare[SPKR_MOST_SLOTS];
+    int16_t spare[SPKR_MOST_SLOTS], costs[SPKR_MOST_STATES];
 } spkr_word_scratch;
 
 typedef struct spkr_word_search spkr_word_search;
 
-/* prompt is NULL for a phrase. */
-spkr_word_search *spkr_word_search_create(spkr_arena *arena, const spkr_word_models *models, const char *prompt);
+/* prompt is NULL for a phrase. Tracing gives the evidence of missing and extra parts, and doubles the work. */
+spkr_word_search *spkr_word_search_create(spkr_arena *arena, const spkr_word_models *models, const char *prompt,
+                                          int traced);
 void spkr_word_search_step(spkr_word_search *search, const spkr_model *model, const spkr_word_frame *frame,
                            spkr_word_scratch *scratch);
-
-/* Whether any path has reached the end of the words. */
-int spkr_word_search_possible(const spkr_word_search *search);
 
 /* Whether the last word has plainly been heard, and no other prompt fits better. */
 int spkr_word_search_complete(const spkr_word_search *search);
 
-/* Writes fit, order and margin, in the order of spkr_evidence. */
-void spkr_word_search_evidence(const spkr_word_search *search, int32_t evidence_q12[3]);
+/* Writes the SPKR_E_DTW_ or SPKR_E_HMM_ terms. */
+void spkr_word_search_evidence(const spkr_word_search *search, const spkr_model *model, int32_t *evidence_q12);
 
 #endif

@@ -6,7 +6,8 @@ import time
 
 import numpy as np
 
-from edge_spkr.attempt import Attempt, Claim
+from edge_spkr.attempt import Attempt
+from edge_spkr.core.attempt import Claim
 from edge_spkr.core.model import Profile
 
 from ..frontend.tables import RATE

@@ -1,4 +1,4 @@
-"""Resemblyzer, as a teacher, as a peer in benchmarks, and as an outside embedder."""
+"""Resemblyzer, as a peer in benchmarks and as an outside embedder."""
 
 from __future__ import annotations
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from edge_spkr.attempt import Attempt, Claim
+from edge_spkr.attempt import Attempt
 from edge_spkr.audio.sources import Audio
+from edge_spkr.core.attempt import Claim
 from edge_spkr.core.frontend import analyse
+from edge_spkr.core.network import CoreNetwork
 from edge_spkr.demo import DIGIT_TAKES
 
 from ..frontend.tables import RATE
-from .network import CoreNetwork
 from .timing import SECONDS, Subject, Table, cpu_seconds, streamed
 
 
@@ -38,7 +39,7 @@ def measure(subject: Subject) -> Table:
         "Front end": seconds["front"],
         "Network layers": seconds["layers"],
         "Pooling, cohort and set-up": seconds["embedding"] - seconds["front"] - seconds["layers"],
-        **{backend.upper(): seconds[backend] - seconds["front"] for backend in ("vq", "gmm", "svm")},
+        **{backend.upper(): seconds[backend] - seconds["embedding"] for backend in ("vq", "gmm", "svm")},
         "Challenge mode, beyond free mode": seconds["challenge"] - seconds["default"],
         "Python, in 20 ms blocks": seconds["blocks"] - seconds["default"],
         "All of free mode at 16 kHz": seconds["blocks"],

@@ -1,4 +1,4 @@
-"""Sets how unlike each other the takes of one enrolment may be, from honest enrolments."""
+"""Sets what audio the calibration covers, and how unlike each other the takes of one enrolment may be."""
 
 from __future__ import annotations
 
@@ -8,14 +8,28 @@ from typing import Any
 
 import numpy as np
 
-from edge_spkr.attempt import Scoring
-from edge_spkr.calibration.fitting import Evidence
-from edge_spkr.enrolment import Enrolment
-from edge_spkr.errors import EnrolmentRefused
-from edge_spkr.evaluation.trials import TrialSet
+from edge_spkr.calibration.evidence import Evidence
+from edge_spkr.core.calibration_table import read_settings
+from edge_spkr.core.enrolment import CoreEnrolment
+from edge_spkr.core.model import Model
 
-REFUSED_SHARE = 0.01  # of honest enrolments, in the hardest folder
-COSINE_SPARE, FIT_SPARE = 0.04, 0.2
+REFUSED_SHARE, REFUSED_SHARE_IN_PLACES = 0.01, 0.05  # of honest enrolments: in any folder, and over simulated places
+COSINE_SPARE, FIT_SPARE = 0.03, 0.1
+OTHER_DAY_REFUSED_SHARE = 0.005  # of takes. The rule for additions does most of that work
+
+LEAST_SPEECH_SHARE = 0.45
+MOST_ODD_SPEED, MOST_ENROLLED_ODD_SPEED = 3.0, 0.5  # log odds
+LEAST_LIVE_BANDS = 0.52  # a telephone line passes 0.6 to 0.7
+LEAST_STEADY_DB = 3.0
+
+
+def set_limits(checks: np.ndarray, model: Model) -> None:
+    # Only a network that takes the bands less their mean was taught what speech is.
+    checks["least_speech_share_q12"] = LEAST_SPEECH_SHARE * 4096 * ("MEAN" in model.sections)
+    checks["most_odd_speed_q12"] = MOST_ODD_SPEED * 4096
+    checks["most_enrolled_odd_speed_q12"] = MOST_ENROLLED_ODD_SPEED * 4096
+    checks["least_live_bands_q12"] = LEAST_LIVE_BANDS * 4096
+    checks["least_steady_db_q8"] = LEAST_STEADY_DB * 256
 
 
 @dataclass(frozen=True)
@@ -27,58 +41,59 @@ class Honest:
     word_fit: float
     noisiness: float  # of the noisiest take
 
-
-def measure(trials: TrialSet, scoring: Scoring) -> list[Honest]:
-    found = []
-    for name, takes in trials.takes.items():
-        enrolment, embeddings, totals = Enrolment(scoring, name, trials.mode), [], [0.0]
-        least_snr_db = np.inf
-        try:
-            for take in takes:
-                text = take.text if trials.mode == "challenge" else None
-                audio = trials.audio(take.file, scoring.model)
-                if not enrolment.require(audio.samples, text, sample_rate=audio.sample_rate).kept:
-                    continue
-                totals.append(enrolment.progress.speech_seconds)
-                embeddings.append(enrolment.latest_embedding())
-                least_snr_db = min(least_snr_db, enrolment.progress.snr_db)
-            enrolment.finish()
-        except EnrolmentRefused:
-            continue
-        if len(takes) > 1:
-            rest, seconds = np.sum(embeddings, 0) - embeddings, np.diff(totals)
-            cosines = (rest * embeddings).sum(1) / np.linalg.norm(rest, axis=1)
-            shortness = 1 / np.clip(seconds, 0.25, 15) + 1 / np.clip(totals[-1] - seconds, 0.25, 15)
-            found.append(Honest(cosines, shortness, enrolment.word_fit, float(np.clip((30 - least_snr_db) / 25, 0, 1))))
-    return found
+    @classmethod
+    def of(cls, model: Model, enrolment: CoreEnrolment, takes: Sequence[Any], finished: Any) -> Honest:
+        """From the progress after each good take, and after finishing."""
+        embeddings = np.array([enrolment.embedding(number) for number in range(len(takes))])
+        rest, seconds = embeddings.sum(0) - embeddings, np.array([take.quality.speech_ms for take in takes]) / 1000
+        shortness = 1 / np.clip(seconds, 0.25, 15) + 1 / np.clip(seconds.sum() - seconds, 0.25, 15)
+        settings, snr_db = read_settings(model), min(take.quality.snr_db_q8 for take in takes) / 256
+        noisiness = np.interp(snr_db, [settings["noisy_snr_db"], settings["clean_snr_db"]], [1, 0])
+        cosines = (rest * embeddings).sum(1) / np.linalg.norm(rest, axis=1)
+        return cls(cosines, shortness, finished.word_fit_q12 / 4096, float(noisiness))
 
 
 def _strictest_line(
-    folders: list[list[tuple[Any, Any]]], steepest: float, at: float, spare: float
+    folders: list[tuple[bool, list[tuple[Any, Any]]]], steepest: float, at: float, spare: float
 ) -> tuple[float, float]:
     """Base and slope. Of the lines that honest enrolments' (likeness, difficulty) stay above, the highest at `at`."""
 
     def base_for(slope: float) -> float:
-        worst = [[np.min(likeness + slope * difficulty) for likeness, difficulty in each] for each in folders if each]
-        return min((float(np.quantile(each, REFUSED_SHARE)) for each in worst), default=0.3) - spare
+        bases = [
+            np.quantile(
+                [np.min(likeness + slope * difficulty) for likeness, difficulty in each],
+                REFUSED_SHARE_IN_PLACES if is_simulated else REFUSED_SHARE,
+            )
+            for is_simulated, each in folders
+            if each
+        ]
+        return float(min(bases, default=0.3)) - spare
 
     slope = max(np.linspace(0, steepest, 51), key=lambda slope: base_for(slope) - slope * at)
     return base_for(slope), slope
 
 
-def fit_checks(table: np.ndarray, folders: Sequence[tuple[str, list[Honest]]], free_trials: Sequence[Evidence]) -> None:
-    """`folders` pairs each folder's mode with its enrolments."""
-    voices = [[(each.cosines, each.shortness) for each in enrolments] for _, enrolments in folders]
+def fit_checks(
+    checks: np.ndarray, folders: Sequence[tuple[str, bool, list[Honest]]], free_trials: Sequence[Evidence]
+) -> None:
+    """`folders` gives each group of enrolments after its mode, and whether they are from simulated places."""
+    voices = [(simulated, [(each.cosines, each.shortness) for each in own]) for _, simulated, own in folders]
     base, slope = _strictest_line(voices, 0.5, 0.5, COSINE_SPARE)
-    table["same_voice_base_q12"], table["same_voice_slope_q12"] = base * 4096, slope * 4096
+    checks["same_voice_base_q12"], checks["same_voice_slope_q12"] = base * 4096, slope * 4096
     other_day = [
         (each.column("cosine") + slope * (each.column("shortness") + each.column("enrolled_shortness")))[
-            each.judged & (each.kinds == "owner")
+            each.is_judged & (each.kinds == "owner")
         ]
         for each in free_trials
     ]
-    table["other_day_allowance_q12"] = max(base - np.quantile(np.concatenate(other_day), 0.05), 0) * 4096
+    checks["other_day_allowance_q12"] = (
+        max(base - np.quantile(np.concatenate(other_day), OTHER_DAY_REFUSED_SHARE), 0) * 4096
+    )
     for index, mode in enumerate(("phrase", "challenge")):
-        fits = [[(each.word_fit, each.noisiness) for each in own] for its_mode, own in folders if its_mode == mode]
+        fits = [
+            (simulated, [(e.word_fit, e.noisiness) for e in own])
+            for its_mode, simulated, own in folders
+            if its_mode == mode
+        ]
         base, slope = _strictest_line(fits, 1.5, 0.15, FIT_SPARE)
-        table["same_words_base_q12"][index], table["same_words_slope_q12"][index] = base * 4096, slope * 4096
+        checks["same_words_base_q12"][index], checks["same_words_slope_q12"][index] = base * 4096, slope * 4096

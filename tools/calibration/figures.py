@@ -1,58 +1,75 @@
-"""Error rates on speakers who were left out of the fit of the fusion and thresholds."""
+"""Error rates on speakers who were left out of the fit of the fusion and thresholds. The core gives every verdict."""
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 
-from edge_spkr.calibration.fitting import Evidence, accepted, speaker_folds
+from edge_spkr.calibration.evidence import Evidence, speaker_folds
 from edge_spkr.evaluation.metrics import eer, percent
 
-from .table import Measurements, fit_backend
+from .gathering import Gathered
+from .table import conditions, fit_backend
 
 SPLITS = 4
 HEADER = ["Held-out speakers", "Mode", "Voice EER", "Strangers accepted", "Owners refused", "Wrong phrase accepted"]
 
+Fold = tuple[np.ndarray, set[str]]  # a rule, and the speakers whom its fit has not met
 
-def held_out(evidence: dict[str, list[Evidence]], mode: str, backend: str = "default") -> dict[str, list[float | None]]:
-    """Each half of the speakers is judged by a rule fitted on the other half; the mean of several such splits."""
-    rates: dict[str, list[list[float]]] = {each.name: [] for each in evidence[mode]}
+
+class Rates(NamedTuple):
+    """NaN where there are no trials."""
+
+    eer: float
+    strangers_accepted: float
+    owners_refused: float
+    wrong_phrase_accepted: float
+
+    @classmethod
+    def of(cls, judged: Sequence[tuple[Evidence, np.ndarray]]) -> Rates:
+        """Each set of trials comes with the rule that judges it."""
+        kinds = np.concatenate([evidence.kinds for evidence, _ in judged])
+        scores = np.concatenate([evidence.scores(rule) for evidence, rule in judged])
+        accepts = np.concatenate([evidence.accepted(rule) for evidence, rule in judged])
+        owners, strangers, wrong = (kinds == kind for kind in ("owner", "stranger", "wrong-phrase"))
+        shares = [accepts[chosen].mean() if chosen.any() else np.nan for chosen in (strangers, owners, wrong)]
+        voice = eer(scores[owners], scores[strangers]) if owners.any() and strangers.any() else np.nan
+        return cls(voice, float(shares[0]), float(1 - shares[1]), float(shares[2]))
+
+    def cells(self) -> list[str]:
+        return [
+            percent(None if np.isnan(rate) else rate, digits) for rate, digits in zip(self, (2, 3, 1, 2), strict=True)
+        ]
+
+
+def held_out_folds(measured: Sequence[Gathered], mode: str, fit: Callable = fit_backend) -> Iterator[list[Fold]]:
+    """For each of several splits of the speakers into halves."""
     for seed in range(SPLITS):
-        halves = speaker_folds([each for sets in evidence.values() for each in sets], 2, seed)
-        judged: dict[str, list[tuple[np.ndarray, ...]]] = {name: [] for name in rates}
+        halves = speaker_folds([each.evidence for each in measured if not each.evidence.place], 2, seed)
+        folds = []
         for fitting, testing in (halves, halves[::-1]):
-            fitted_on = {its_mode: [each.among(fitting) for each in sets] for its_mode, sets in evidence.items()}
-            if not any(len(each.of("stranger")) >= 3 and len(each.of("owner")) for each in fitted_on[mode]):
-                continue
-            rule = fit_backend(fitted_on, mode, backend)
-            for tested in (each.among(testing) for each in evidence[mode]):
-                judged[tested.name].append(
-                    (tested.kinds, tested.values @ rule["voice_weights_q12"], accepted(tested, rule))
-                )
-        for name, parts in judged.items():
-            kinds, scores, accepts = map(np.concatenate, zip(*parts, strict=True)) if parts else [np.zeros(0)] * 3
-            owners, strangers, wrong = (kinds == kind for kind in ("owner", "stranger", "wrong-phrase"))
-            if owners.any() and strangers.any():
-                wrong_rate = accepts[wrong].mean() if wrong.any() else np.nan
-                rates[name].append(
-                    [
-                        eer(scores[owners], scores[strangers]),
-                        accepts[strangers].mean(),
-                        1 - accepts[owners].mean(),
-                        wrong_rate,
-                    ]
-                )
-    return {
-        name: [None if np.isnan(mean) else float(mean) for mean in np.mean(rows, 0)]
-        for name, rows in rates.items()
-        if rows
-    }
+            half = [replace(each, evidence=each.evidence.among(fitting)) for each in measured]
+            if any(len(each.of("stranger")) >= 3 and len(each.of("owner")) for each in conditions(half, mode)):
+                folds.append((fit(half, mode, "default"), testing))
+        if folds:
+            yield folds
 
 
-def held_out_rows(measured: Measurements, backend: str = "default") -> list[list[str]]:
+def held_out_rates(evidence: Evidence, splits: Sequence[list[Fold]]) -> Rates:
+    each_split = [Rates.of([(evidence.among(unmet), rule) for rule, unmet in folds]) for folds in splits]
+    return Rates(*np.mean(each_split, 0).tolist())
+
+
+def held_out_rows(measured: Sequence[Gathered]) -> list[list[str]]:
+    real: dict[str, list[Evidence]] = defaultdict(list)
+    for each in measured:
+        real[each.mode] += [] if each.evidence.place else [each.evidence]
     rows = [HEADER]
-    for mode, sets in measured.evidence.items():
-        for name, rates in held_out(measured.evidence, mode, backend).items() if sets else ():
-            rows.append(
-                [name, mode, *(percent(rate, digits) for rate, digits in zip(rates, (2, 3, 1, 2), strict=True))]
-            )
+    for mode, sets in real.items():
+        if splits := list(held_out_folds(measured, mode)):
+            rows += [[each.name, mode, *held_out_rates(each, splits).cells()] for each in sets]
     return rows

@@ -2,82 +2,92 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 from rich.progress import track
 
-from edge_spkr.attempt import EVIDENCE, Scoring
-from edge_spkr.calibration.fitting import Evidence, fit_rule
-from edge_spkr.core.calibration_table import TABLE
-from edge_spkr.core.model import BACKENDS, MODES, Model
-from edge_spkr.evaluation.trials import TrialRun, TrialSet
+from edge_spkr.calibration.backgrounds import Recordings
+from edge_spkr.calibration.evidence import Evidence
+from edge_spkr.calibration.fitting import fit_rule
+from edge_spkr.core.calibration_table import ADDING, empty_table
+from edge_spkr.core.header import BACKENDS, MODES
+from edge_spkr.core.model import Model
+from edge_spkr.evaluation.trials import TrialSet
 
 from . import enrolment_checks
-from .conditions import EVERY_MODE, FREE_SPEECH, Condition
+from .gathering import KINDS, Gathered, gather, gather_in_places
+from .near_misses import near_misses
 
-DEFAULT_WORDS = ("dtw", "hmm")
-CLEAN_NOISINESS = 0.4  # folders quieter than this are also heard in simulated conditions
+# Templates help with a phrase. With digits they would take most of the time, and add next to nothing.
+DEFAULT_WORDS = {"free": (), "phrase": ("dtw", "hmm"), "challenge": ("hmm",)}
+CLASSICAL = {"vq": ("vq",), "gmm": ("gmm",), "svm": ("svm",), "classic": ("vq", "gmm", "svm")}
+CLEAN_NOISINESS = 0.4  # folders quieter than this are also heard in simulated places
+LEAST_SIMULATED_STRANGERS = 0.3  # of those in the mode's largest folder; a smaller folder would add only noise
 
 
 def matchers_of(backend: str, mode: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Those that score the voice, and those that check the words."""
-    words = () if mode == "free" else (backend,) if backend in ("dtw", "hmm") else DEFAULT_WORDS
-    alone = {
-        "embedding": ("network",),
-        "vq": ("vq",),
-        "gmm": ("gmm",),
-        "svm": ("svm",),
-        "classic": ("vq", "gmm", "svm"),
-    }
-    # In free speech the classical matchers gain only where each speaker has a microphone of their own.
-    return alone.get(backend, ("network", "vq", words[0]) if words else ("network",)), words
+    """Those that score the voice, and those that check the words.
+
+    The classical matchers and the alignment's fit reward a shared room or microphone, so the voice is the network's
+    to judge unless they are asked for by name."""
+    words = (backend,) if backend in ("dtw", "hmm") else DEFAULT_WORDS[mode]
+    return CLASSICAL.get(backend, ("network",)), words
 
 
-@dataclass(frozen=True)
-class Measurements:
-    evidence: dict[str, list[Evidence]]  # by mode
-    enrolments: list[tuple[str, list[enrolment_checks.Honest]]]
+def _is_clean(evidence: Evidence) -> bool:
+    noisiness, narrowband = (evidence.column(name)[evidence.is_judged] for name in ("noisiness", "narrowband"))
+    return bool(len(noisiness) and noisiness.mean() < CLEAN_NOISINESS and narrowband.mean() < 0.5)
 
 
-def measure(model: Model, folders: Sequence[TrialSet], noises: list[np.ndarray], simulate: bool = True) -> Measurements:
-    scoring = Scoring(model.with_sections({"calb": None}), EVIDENCE)
-    found = Measurements({mode: [] for mode in MODES}, [])
-    for trials in track(folders, "Scoring the calibration trials"):
-        real = Evidence.collect(TrialRun(trials, scoring, trials.mode))
-        found.evidence[trials.mode].append(real)
-        found.enrolments.append((trials.mode, enrolment_checks.measure(trials, scoring)))
-        is_clean = (
-            len(real.values)
-            and real.column("noisiness").mean() < CLEAN_NOISINESS
-            and real.column("narrowband").mean() < 0.5
-        )
-        conditions: tuple[Condition, ...] = EVERY_MODE + (FREE_SPEECH if trials.mode == "free" else ())
-        for condition in conditions if simulate and is_clean else ():
-            run = TrialRun(trials, scoring, trials.mode, partial(condition.record, trials, noises))
-            found.evidence[trials.mode].append(Evidence.collect(run, f"{trials.name} {condition.name}"))
-    return found
+def measure(model: Model, folders: Sequence[TrialSet], recordings: Recordings, places: int) -> list[Gathered]:
+    found = [gather(model, trials) for trials in track(folders, "Scoring the calibration trials")]
+    strangers = [len(each.evidence.of("stranger")) for each in found]
+    jobs: list[Callable[[], Sequence[Gathered]]] = []
+    for trials, real, count in zip(folders, found, strangers, strict=True):
+        if trials.mode != "free":
+            jobs.append(partial(lambda edited: [gather(model, edited)], near_misses(trials)))
+        most = max(n for n, each in zip(strangers, found, strict=True) if each.mode == trials.mode)
+        if _is_clean(real.evidence) and count >= LEAST_SIMULATED_STRANGERS * most:
+            kinds = KINDS if trials.mode == "free" else KINDS[:-1]  # only free speech can be cut brief
+            jobs += [partial(gather_in_places, model, trials, recordings, kind, places) for kind in kinds]
+    return found + [each for job in track(jobs, "Scoring them in simulated places") for each in job()]
 
 
-def fit_backend(evidence: dict[str, list[Evidence]], mode: str, backend: str) -> np.ndarray:
-    # Every mode must hold against strangers who say a short enrolled phrase, as they score highest.
-    others = [] if mode == "phrase" else evidence["phrase"]
-    own = evidence[mode] or others or evidence["challenge"]
-    return fit_rule(own, mode, *matchers_of(backend, mode), also=[] if own is others else others)
+def conditions(measured: Sequence[Gathered], mode: str, backend: str = "default") -> list[Evidence]:
+    is_costly = backend in CLASSICAL or (backend, mode) == ("dtw", "challenge")
+    return [each.evidence for each in measured if each.mode == mode and (each.has_every_matcher or not is_costly)]
 
 
-def fit_table(measured: Measurements) -> np.ndarray:
-    table = np.zeros((), TABLE)
-    for m, mode in enumerate(MODES):
-        for b, backend in enumerate(BACKENDS):
-            if (measured.evidence[mode] or mode == "free") and not (mode == "free" and backend in ("dtw", "hmm")):
-                table["rules"][m, b] = fit_backend(measured.evidence, mode, backend)
-    owners = [
-        each
-        for each in measured.evidence["free"] or [e for sets in measured.evidence.values() for e in sets]
-        if not each.simulated
-    ]
-    enrolment_checks.fit_checks(table, measured.enrolments, owners[:1])
+def fit_backend(measured: Sequence[Gathered], mode: str, backend: str, matchers: Callable = matchers_of) -> np.ndarray:
+    phrases = conditions(measured, "phrase", backend)
+    own = conditions(measured, mode, backend) or phrases or conditions(measured, "challenge", backend)
+    # A free profile may be made of a few short takes, and a stranger who says the same words scores highest.
+    also = [each for each in phrases if not each.place and mode == "free" and own is not phrases]
+    voice, words = matchers(backend, mode)
+    return fit_rule(own, mode, voice, words, also)
+
+
+def fit_table(model: Model, measured: Sequence[Gathered], matchers: Callable = matchers_of) -> np.ndarray:
+    table = empty_table()
+    for rules, mode in zip(table["rules"], MODES, strict=True):
+        if mode != "free" and not conditions(measured, mode):
+            continue
+        fitted: dict[tuple, np.ndarray] = {}
+        for index, backend in enumerate(BACKENDS):
+            if mode != "free" or backend not in ("dtw", "hmm"):
+                if (key := matchers(backend, mode)) not in fitted:
+                    fitted[key] = fit_backend(measured, mode, backend, matchers)
+                rules[index] = fitted[key]
+        rules[ADDING] = rules[BACKENDS.index("embedding" if mode == "free" else "hmm")]
+    enrolments: dict[tuple[str, str], list[enrolment_checks.Honest]] = defaultdict(list)
+    for each in measured:
+        enrolments[each.mode, "" if each.evidence.place else each.evidence.name] += each.enrolments
+    real = sorted((each for each in measured if not each.evidence.place), key=lambda each: each.mode != "free")
+    enrolment_checks.set_limits(table["checks"], model)
+    enrolment_checks.fit_checks(
+        table["checks"], [(mode, not name, own) for (mode, name), own in enrolments.items()], [real[0].evidence]
+    )
     return table

@@ -20,7 +20,7 @@ from ..frontend.tables import RATE, FrontendSpec, frontend_sections
 
 @dataclass(frozen=True)
 class Voice:
-    name: str
+    name: str  # empty for a heap of unlabelled clips
     clips: list[np.ndarray]  # float16 with a full scale of one: half the memory, and quiet audio keeps its detail
     texts: list[str]
 
@@ -59,6 +59,12 @@ def load_voices(clips: list[Clip]) -> list[Voice]:
             voice.clips.append(samples.astype(np.float16))
             voice.texts.append(clip.text.lower())
     return [voices[name] for name in sorted(voices)]
+
+
+def long_talk(voices: list[Voice]) -> list[np.ndarray]:
+    """From those who say whole sentences, to stand behind other speakers."""
+    fluent = [voice for voice in voices if voice.name and voice.seconds > 3 * len(voice.clips)]
+    return [voice.joined(20) for voice in sorted(fluent, key=lambda voice: -voice.seconds)[:400]]
 
 
 def load_sounds(folder: Path) -> list[np.ndarray]:

@@ -8,11 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from edge_spkr.core.calibration_table import MATCHERS, read_table
+from edge_spkr.core.calibration_table import read_table
+from edge_spkr.core.header import BACKENDS, MATCHERS, MODES
 from edge_spkr.core.layers import context_frames, multiplies_a_second, unpack_network
-from edge_spkr.core.model import BACKENDS, MODES, Model
+from edge_spkr.core.model import Model
 from edge_spkr.embedders import tflite_graph
 from edge_spkr.errors import UsageError
+
+CLASSICAL_BITS = MATCHERS["vq"] | MATCHERS["gmm"] | MATCHERS["svm"]
 
 
 def c_source(data: bytes, symbol: str) -> str:
@@ -25,6 +28,14 @@ def c_source(data: bytes, symbol: str) -> str:
         f"const size_t {symbol}_size = {len(data)};\n"
         f"const uint8_t {symbol}[{len(data)}] __attribute__((aligned(64))) = {{\n" + "\n".join(lines) + "\n};\n"
     )
+
+
+def lean(model: Model) -> Model:
+    """Its profiles are interchangeable with the whole model's, whose identity it keeps."""
+    if any(rule["matchers"] & CLASSICAL_BITS for rule in read_table(model)["rules"][:, 0]):
+        raise UsageError("this model's default backend uses a classical matcher, so it has no lean form")
+    dropped = dict.fromkeys(["ENVL", "VQBG", "UBM ", "SVMG", "SVMC", "card", "cal1"])
+    return model.with_sections({**dropped, "idnt": bytes.fromhex(model.identity)[::-1]})
 
 
 def write_tflite(model: Model, path: Path) -> None:
@@ -40,6 +51,7 @@ def describe(model: Model) -> dict[str, Any]:
 
     found: dict[str, Any] = {
         "bytes": len(model.data),
+        "identity": model.identity,
         "sections": {tag: len(content) for tag, content in model.sections.items()},
     }
     found |= json.loads(bytes(model.sections.get("card", b"{}")))
@@ -49,20 +61,19 @@ def describe(model: Model) -> dict[str, Any]:
     layers = unpack_network(model.sections["NETW"])[0]
     found |= {
         "layers": [" ".join(f"{key}={value}" for key, value in layer.shape._asdict().items()) for layer in layers],
-        "weights": sum(layer.weights.size for layer in layers),
+        "weights": sum(layer.weights.size for layer in layers) + 2 * layers[-3].shape.channels * count("POOL"),
         "multiplies_a_second": round(multiplies_a_second(layers)),
         "embedding_length": count("POOL"),
         "cohort": int(np.frombuffer(model.sections["coho"], "<i4", 2)[1]),
-        "background_codewords": count("VQBG"),
-        "gmm_mixtures": count("UBM "),
-        "svm_cohort": count("SVMC"),
     }
+    sizes = {"background_codewords": "VQBG", "gmm_mixtures": "UBM ", "svm_cohort": "SVMC"}
+    found |= {name: count(tag) for name, tag in sizes.items() if tag in model.sections}
     found["thresholds"] = [
         f"{mode} {backend}: {rule['thresholds_q12'][2] / 4096:.2f} at 0.001, "
         f"supported to {1 / max(rule['rarest_one_in'], 1):.2g}, "
         + "+".join(name for name, bit in MATCHERS.items() if rule["matchers"] & bit)
         for mode, rules in zip(MODES, read_table(model)["rules"], strict=True)
-        for backend, rule in zip(BACKENDS, rules, strict=True)
+        for backend, rule in zip(BACKENDS, rules, strict=False)
         if rule["matchers"]
     ]
     return found

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from edge_spkr._native import ffi, lib
 from edge_spkr.core import container
-from edge_spkr.core.frontend import analyse
-from edge_spkr.core.model import Model, check
+from edge_spkr.core.frontend import analyse, envelope_features
+from edge_spkr.core.model import Model
 
 from .tables import BANDS, BINS, CEPSTRA, FrontendSpec, filter_weights, join, padded, quantise
 
@@ -30,11 +29,7 @@ def envelope_section(spec: FrontendSpec, mean: np.ndarray, gain: np.ndarray) -> 
 def speech_envelopes(model: Model, samples: np.ndarray) -> np.ndarray:
     """Of the frames that the core's matchers score."""
     frames = analyse(model, samples)
-    frames = frames[frames["speech"] & frames["active"]]
-    features = np.zeros((len(frames), CEPSTRA), np.int16)
-    arrays = ffi.from_buffer("spkr_frame[]", frames), len(frames), ffi.from_buffer("int16_t[]", features)
-    check(lib.spkr_envelope_features(model.handle, *arrays))
-    return features.astype(np.float32) / 256
+    return envelope_features(model, frames[frames["foreground"] & frames["active"]]).astype(np.float32) / 256
 
 
 def standardised_envelope(spec: FrontendSpec, frontend: dict[str, bytes], crops: list[np.ndarray]) -> bytes:

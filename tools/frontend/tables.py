@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edge_spkr.core.calibration_table import SETTINGS
 from edge_spkr.errors import UsageError
 
 RATE, WINDOW, FFT, BINS, BANDS, CEPSTRA = 16000, 400, 512, 256, 64, 48
@@ -159,10 +160,42 @@ def _cepstrum(spec: FrontendSpec, scale: Standardiser) -> bytes:
     )
 
 
+def settings_section() -> bytes:
+    """edge_spkr.h says what each one does."""
+    decibel = 170
+    values = {
+        "level_decay_q9": 17,  # 10 dB a second: steady across words, yet a thump is soon forgotten
+        "active_above_floor_q9": 5 * decibel,
+        "active_below_peak_q9": 45 * decibel,
+        "least_movement_q9": 2 * decibel,
+        "least_peakiness_q9": 2 * decibel,
+        "least_periodicity_q6": 23,  # a correlation of 0.6
+        "vowel_frames": 3,
+        "knock_step_q9": 2 * decibel,
+        "knock_falls": 5,
+        "hangover_frames": 20,
+        # Together these keep some 93% of a clean voice, and under a tenth of a talker 15 to 22 dB behind it.
+        "background_q9": 15 * decibel,
+        "takeover_q9": 18 * decibel,
+        "foreground_decay_q9": 2,
+        "quiet_filler_cost": 77,
+        "loud_filler_cost": 205,
+        "skip_cost": 20,
+        "word_peak_decay_q9": 8,
+        "clean_snr_db": 30,
+        "noisy_snr_db": 5,
+        "wide_treble_db": 20,
+        "narrow_treble_db": 30,
+        "extra_digit_cost": 750,  # a real digit gains about three times this, and a bark or a cough less
+    }
+    return join(*(values[name] for name in SETTINGS.names or ()))
+
+
 def frontend_sections(spec: FrontendSpec, scale: Standardiser | None = None) -> dict[str, bytes]:
     return {
         "SINC": _sinc(),
         "SPEC": _spectrum(spec),
         "BANK": _filterbank(spec),
         "CEPS": _cepstrum(spec, scale or Standardiser.rough(spec)),
+        "tune": settings_section(),
     }

@@ -145,7 +145,7 @@ def _score_in_core(folder: Folder) -> Scored:
     """The default model's network. Its enrolment checks are switched off, as the other classifiers have none."""
     model = Model.load()
     table = read_table(model)
-    table["same_voice_base_q12"] = -4096
+    table["checks"]["same_voice_base_q12"] = -4096
     scoring = Scoring(model.with_sections({"calb": table.tobytes()}), "embedding")
     run = TrialRun(replace(folder.listed, trials=folder.trials), scoring, "free")
     cpu_ms = 0.0

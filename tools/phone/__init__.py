@@ -11,11 +11,13 @@ from pathlib import Path
 
 import edge_spkr
 from edge_spkr import prompts
-from edge_spkr.core.model import MODES, Model
+from edge_spkr.core.header import MODES, MOST_BAD_TAKES, PRE_ROLL_SECONDS, REASONS, VERDICTS
+from edge_spkr.core.model import Model
+from edge_spkr.core.upgrade import AMENDMENT
 from edge_spkr.errors import UsageError
 from edge_spkr.live import guide, utterances
-from edge_spkr.results import ADVICE, VERDICTS
-from edge_spkr.store import lockout
+from edge_spkr.results import ADVICE
+from edge_spkr.store.roster import NOTES
 
 APP = Path(__file__).parent / "app"
 STYLE = Path(edge_spkr.__file__).parent / "kiosk" / "static" / "base.css"
@@ -42,22 +44,21 @@ def compile_core(simd: bool) -> bytes:
         return Path(folder, "core.wasm").read_bytes()
 
 
-def _settings() -> bytes:
+def _settings(model: Model) -> bytes:
     """The runtime's own wording and timings, so that the two cannot drift apart."""
     settings = {
         "modes": MODES,
         "verdicts": VERDICTS,
+        "reasons": REASONS,
         "advice": ADVICE,
+        "notes": NOTES,
+        "modelIdentity": model.identity,
+        "waitSeconds": guide.WAIT_SECONDS,
         "promptSeconds": prompts.PROMPT_SECONDS,
-        "preRollSeconds": utterances.PRE_ROLL_SECONDS,
+        "preRollSeconds": PRE_ROLL_SECONDS,
         "attempt": {"pause": utterances.PAUSE_SECONDS, "longest": utterances.LONGEST_SECONDS},
         "takes": {mode: {"pause": guide.PAUSES[mode], "longest": guide.LONGEST[mode]} for mode in MODES},
-        "mostBadTakes": guide.MOST_BAD_TAKES,
-        "lockout": {
-            "free": lockout.FREE_FAILURES,
-            "first": lockout.FIRST_DELAY_SECONDS,
-            "longest": lockout.LONGEST_DELAY_SECONDS,
-        },
+        "mostBadTakes": MOST_BAD_TAKES,
     }
     return f"export default {json.dumps(settings, indent=1)};\n".encode()
 
@@ -73,7 +74,8 @@ def build_app(out: Path, model: Model) -> int:
         "core.wasm": compile_core(False),
         _MARKER: compile_core(True),
         "model.spkr": model.data,
-        "settings.js": _settings(),
+        "settings.js": _settings(model),
+        AMENDMENT.name: AMENDMENT.read_bytes(),
     }
     version = hashlib.sha256(b"".join(files.values())).hexdigest()[:16]
     cached = ["./", *(name for name in files if name != "offline.js")]

@@ -1,41 +1,41 @@
-"""Puts a trained embedder, its cohort and the classical background models into one model, not yet calibrated."""
+"""Fits the front end's tables and the classical matchers' background models to the training speech."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from edge_spkr.attempt import Scoring
+from edge_spkr.calibration.backgrounds import Recordings
+from edge_spkr.calibration.places import Place, random_traits
 from edge_spkr.core import container
-from edge_spkr.core.calibration_table import cohort_section
 from edge_spkr.core.frontend import analyse
 from edge_spkr.core.model import Model
-from edge_spkr.enrolment import Enrolment
 from edge_spkr.errors import UsageError
 
-from ..corpus.channels import Channels, Harshness, spectrum_of
 from ..corpus.voices import Voice, to_pcm
+from ..frontend.band_mean import band_mean_section
 from ..frontend.envelope import speech_envelopes, standardised_envelope
 from ..frontend.tables import RATE, FrontendSpec, Standardiser, frontend_sections
 from .classic import Background
 
-COHORT = 640
 BACKGROUND_CROPS = 900
 CROP_SECONDS = 6
-# The classical matchers lose their edge in quiet if much of their background is noisy.
-MILD = Harshness(room=0.15, equaliser=0.3, noise=0.15, narrowband=0.03, distortion=0)
+PLAIN_SHARE = 0.7  # the classical matchers lose their edge in quiet if much of their background is noisy
 
 
 def speech_cepstra(model: Model, samples: np.ndarray) -> np.ndarray:
     """Of the frames that the core's matchers score."""
     frames = analyse(model, samples)
-    return frames["cepstra_q8"][frames["speech"] & frames["active"]].astype(np.float32) / 256
+    return frames["cepstra_q8"][frames["foreground"] & frames["active"]].astype(np.float32) / 256
 
 
-def typical_crops(voices: list[Voice], channels: Channels, count: int, rng: np.random.Generator) -> list[np.ndarray]:
+def typical_crops(voices: list[Voice], recordings: Recordings, rng: np.random.Generator) -> list[np.ndarray]:
     """One from each of the voices with the most speech, in random order."""
-    longest = sorted(voices, key=lambda voice: -voice.seconds)[:count]
+    longest = sorted(voices, key=lambda voice: -voice.seconds)[:BACKGROUND_CROPS]
     chosen = [longest[index].joined(CROP_SECONDS) for index in rng.permutation(len(longest))]
-    return [to_pcm(channels.record(spectrum_of(samples, channels.length), rng)) for samples in chosen]
+    places = (Place(random_traits(rng, PLAIN_SHARE), recordings, rng) for _ in chosen)
+    return [
+        to_pcm(place.record(np.resize(x, CROP_SECONDS * RATE), rng)) for place, x in zip(places, chosen, strict=True)
+    ]
 
 
 def frontend_model(sections: dict[str, bytes]) -> Model:
@@ -60,15 +60,14 @@ def standardised_frontend(spec: FrontendSpec, crops: list[np.ndarray], is_speech
 
 
 def train_background(
-    spec: FrontendSpec, voices: list[Voice], noises: list[np.ndarray], rooms: list[np.ndarray], seed: int
+    spec: FrontendSpec, voices: list[Voice], recordings: Recordings, seed: int
 ) -> tuple[dict[str, bytes], Background]:
     """The front end's sections, and the float models on its cepstra."""
     rng = np.random.default_rng([seed, 1])
-    crops = typical_crops(
-        voices, Channels(CROP_SECONDS * RATE, noises, rooms, rng, MILD, variety=60), BACKGROUND_CROPS, rng
-    )
+    crops = typical_crops(voices, recordings, rng)
     sections = standardised_frontend(spec, crops)
     sections["ENVL"] = standardised_envelope(spec, sections, crops[:200])
+    sections["MEAN"] = band_mean_section(frontend_model(sections), voices)
     frontend = frontend_model(sections)
     cepstra = [frames for frames in (speech_cepstra(frontend, crop) for crop in crops) if len(frames)]
     frames, envelopes = (
@@ -76,20 +75,3 @@ def train_background(
         for features in (cepstra, [speech_envelopes(frontend, crop) for crop in crops])
     )
     return sections, Background.train(frames, cepstra, envelopes, seed)
-
-
-def with_cohort(
-    sections: dict[str, bytes], voices: list[Voice], noises: list[np.ndarray], rooms: list[np.ndarray], seed: int
-) -> Model:
-    """The cohort is enrolled by the core itself, under a stand-in cohort that enrolment does not use."""
-    length = int.from_bytes(sections["POOL"][:4], "little")
-    model = Model(container.pack({**sections, "coho": cohort_section(np.eye(2, length))}))
-    rng, embeddings = np.random.default_rng([seed, 2]), []
-    channels = Channels(CROP_SECONDS * RATE, noises, rooms, rng, Harshness(), variety=200)
-    for crop in typical_crops(voices, channels, COHORT, rng):
-        enrolment = Enrolment(Scoring(model), "cohort", "free")
-        if enrolment.add(crop, sample_rate=RATE).kept:
-            embeddings.append(enrolment.latest_embedding())
-    if len(embeddings) < 2:
-        raise UsageError("fewer than two training speakers have enough clear speech for a cohort")
-    return model.with_sections({"coho": cohort_section(np.array(embeddings))})

@@ -1,129 +1,120 @@
-"""Freshly cut and distorted training crops, as the C front end sees them."""
+"""Training batches, as the C front end sees them: groups of personas, each group speaking in one place.
+
+Persona n and place n depend only on the seed and n. Each step draws from a window that slides along them, so the
+teacher's work on a crop is used several times, and a run can resume without storing any of it.
+"""
 
 from __future__ import annotations
 
-from collections import Counter
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
-from scipy import fft
 
+from edge_spkr.calibration import backgrounds
+from edge_spkr.calibration.backgrounds import Recordings
+from edge_spkr.calibration.places import Place, random_traits
 from edge_spkr.core.frontend import analyse
 from edge_spkr.core.model import Model
 
-from ..corpus.channels import Channels
-from ..corpus.voices import Voice, to_pcm
-from ..frontend.tables import BANDS, BINS, FFT, RATE, FrontendSpec, filter_weights, transform
+from ..corpus.voices import to_pcm
+from .personas import CROP_SAMPLES, CROPS, Personas
 
-CLEAN_CEPSTRA = 16  # the word features that learn to undo noise; the rest learn the sounds of words
-WORD_STATES = 4
-UNLABELLED = -100
-_HOP, _EDGE_FRAMES, _PITCH_STEP = 160, 19, 0.025
-_DCT = transform(FrontendSpec(coefficients=CLEAN_CEPSTRA)).T.astype(np.float32)
-_CEPSTRAL_GAINS = np.arange(1, CLEAN_CEPSTRA + 1, dtype=np.float32) ** 0.6 / 14  # part way to equal variances
-
-
-@cache
-def _formant_shift(spec: FrontendSpec, steps: int) -> np.ndarray:
-    """A matrix on log bands that moves the spectral envelope and leaves the harmonics. After a change of speed it
-    puts the formants back, so that one speaker is heard at another pitch."""
-    weights = filter_weights(spec)
-    hz = weights @ np.arange(BINS) * RATE / FFT / weights.sum(1)
-    spacing = np.gradient(hz)
-    bands = np.arange(spec.filters)
-
-    def envelope_at(where: np.ndarray) -> np.ndarray:
-        at = np.interp(where, hz, bands)
-        width = np.maximum(110 / np.interp(at, bands, spacing), 0.7)
-        kernel = np.exp(-0.5 * ((bands[:, None] - at) / width) ** 2)
-        return kernel / kernel.sum(0)
-
-    change = envelope_at(hz * np.exp(-steps * _PITCH_STEP)) - envelope_at(hz)
-    return (np.eye(BANDS) + np.pad(change, (0, BANDS - spec.filters))).astype(np.float32)
+GROUPS, GROUP_CROPS, NOISE_CROPS = 6, 8, 2
+PLAIN_SHARES = (0.75, 0.33)  # of places, at first and once settled
+SETTLING_STEPS = 7000  # the teacher is learned fastest from plain speech, so all else comes in over these steps
+NEW_PERSONAS, PERSONA_WINDOW = 2, 1200  # in each step, and at hand
+NEW_PLACES, PLACE_WINDOW = 0.7, 300
+_LONGEST_NOISE_SEARCH = 4
+T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(NamedTuple):
+    """The crops with speech come first, group by group, and then those of noise alone."""
+
     inputs: np.ndarray  # [crop, frame, band]
-    classes: np.ndarray  # each speed of a speaker is a class of its own
-    clean_cepstra: np.ndarray  # [crop, frame, CLEAN_CEPSTRA], for the first few crops only
-    word_states: np.ndarray  # [crop, frame]
+    pooled: np.ndarray  # [crop, frame]: the frames that the core would pool
+    # The rest are as in Persona, for the crops with speech.
+    speaker_class: np.ndarray
+    is_speech: np.ndarray
+    is_pause: np.ndarray
+    cepstra: np.ndarray
+    word_states: np.ndarray
+    shares: np.ndarray | None
+    embeddings: np.ndarray | None
+    centre: np.ndarray | None
+
+
+class _Window(Generic[T]):
+    def __init__(self, make: Callable[[int, np.random.Generator], T], seed: list[int], pace: float, size: int) -> None:
+        self._make, self._seed, self._pace, self._size = make, seed, pace, size
+        self._made: dict[int, T] = {}
+
+    def draw(self, step: int, count: int, rng: np.random.Generator) -> list[T]:
+        end = count + int(step * self._pace + min(step * self._pace, self._size / 2))  # twice as fast until it is full
+        start = max(end - self._size, 0)
+        self._made = {n: made for n, made in self._made.items() if n >= start}
+        chosen = (start + rng.choice(end - start, count, replace=False)).tolist()
+        for n in chosen:
+            if n not in self._made:
+                self._made[n] = self._make(n, np.random.default_rng([*self._seed, n]))
+        return [self._made[n] for n in chosen]
+
+
+def pooled_frames(frames: np.ndarray) -> np.ndarray:
+    takeovers = np.flatnonzero(frames["takeover"])
+    return frames["foreground"] & (np.arange(len(frames)) >= (takeovers[-1] if len(takeovers) else 0))
 
 
 class Batches:
     def __init__(
-        self,
-        voices: list[Voice],
-        model: Model,
-        spec: FrontendSpec,
-        channels: Channels,
-        speeds: tuple[float, ...],
-        pitch_spread: float,
+        self, personas: Personas, recordings: Recordings, frontend: Model, seed: int, late_step: int = 0
     ) -> None:
-        self.voices, self.model, self.channels, self.speeds = voices, model, channels, speeds
-        self.spec, self.pitch_spread = spec, pitch_spread
-        self.clip_ends = [np.cumsum([len(clip) for clip in voice.clips]) for voice in voices]
-        shares = np.minimum([voice.seconds for voice in voices], 30)
-        self.shares = shares / shares.sum()
-        # Clips of one word that many people say teach the sounds of words.
-        speakers_of = Counter(text for voice in voices for text in set(voice.texts) if text and " " not in text)
-        self.words = {word: n for n, word in enumerate(sorted(w for w, count in speakers_of.items() if count >= 100))}
+        """From the late step on, a group's voices are also alike in speed, as in a household of children."""
+        self._recordings, self._frontend, self._seed, self._late_step = recordings, frontend, seed, late_step
+        self._personas = _Window(lambda _, rng: personas.make(rng), [seed, 10], NEW_PERSONAS, PERSONA_WINDOW)
+        self._places = _Window(self._make_place, [seed, 11], NEW_PLACES, PLACE_WINDOW)
+        self._noises = _Window(self._make_noise, [seed, 12], NOISE_CROPS / 8, PLACE_WINDOW)
 
-    def _crop(self, speaker: int, length: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Samples and their word states, starting anywhere and going on with other clips as needed."""
-        voice, ends = self.voices[speaker], self.clip_ends[speaker]
-        samples, states = np.zeros(length, np.float32), np.full(length // _HOP + 1, UNLABELLED)
-        filled = int(rng.integers(RATE // 2)) if rng.random() < 0.2 else 0  # as when listening starts before speech
-        while filled < length:
-            index = int(np.searchsorted(ends, rng.integers(ends[-1]), side="right"))
-            clip = voice.clips[index]
-            start = 0 if filled and len(clip) < length else rng.integers(max(len(clip) - length, len(clip) // 3, 1))
-            piece = clip[start : start + length - filled]
-            samples[filled : filled + len(piece)] = piece
-            if voice.texts[index] in self.words:
-                frames = np.arange(-(-filled // _HOP), (filled + len(piece)) // _HOP)
-                state = (frames * _HOP - filled + start) * WORD_STATES // len(clip)
-                states[frames] = self.words[voice.texts[index]] * WORD_STATES + state
-            filled += len(piece)
-        return samples, states
+    def _make_place(self, number: int, rng: np.random.Generator) -> Place:
+        plain_share = float(np.interp(number / NEW_PLACES, [0, SETTLING_STEPS], PLAIN_SHARES))
+        return Place(random_traits(rng, plain_share), self._recordings, rng)
 
-    def draw(self, size: int, rng: np.random.Generator) -> Batch:
-        length, bins = self.channels.length, len(self.channels.hz)
-        inputs, classes, word_states = [], [], []
-        clean_cepstra: list[np.ndarray] = []
-        for speaker in rng.choice(len(self.voices), size, p=self.shares):
-            variant = int(rng.integers(len(self.speeds)))
-            pitch_steps = int(np.clip(np.round(rng.normal(0, self.pitch_spread / _PITCH_STEP)), -12, 12))
-            pitch = np.exp(pitch_steps * _PITCH_STEP)
-            speed = self.speeds[variant] * pitch
-            samples, states = self._crop(speaker, fft.next_fast_len(int(length * speed) - 50), rng)
-            # Reading a longer or shorter crop's spectrum at this length changes its speed and pitch.
-            spectrum = np.zeros(bins, np.complex64)
-            whole = fft.rfft(samples)[:bins]
-            spectrum[: len(whole)] = whole
-            spectrum[: 30 * length // RATE] = 0
-            heard = analyse(self.model, to_pcm(self.channels.record(spectrum, rng)))["network_input"]
-            # A thump, or a louder word before the crop, sets the front end's level too high.
-            too_quiet = rng.exponential(10) if rng.random() < 0.4 else 0
-            heard = np.clip(
-                np.round(heard @ _formant_shift(self.spec, -pitch_steps) - min(too_quiet, 36)), 0, 127
-            ).astype(np.int8)
-            if rng.random() < 0.15:  # the core puts silence before and after every stream
-                heard[:_EDGE_FRAMES] = 0
-            if rng.random() < 0.15:
-                heard[-_EDGE_FRAMES:] = 0
-            inputs.append(heard)
-            classes.append(speaker * len(self.speeds) + variant)
-            word_states.append(
-                states[np.minimum((np.arange(len(heard)) + 1) * len(samples) // length, len(states) - 1)]
-            )
-            if len(clean_cepstra) < size // 4:
-                clean_cepstra.append(self._clean_cepstra(fft.irfft(spectrum, length), pitch_steps))
-        return Batch(np.stack(inputs), np.array(classes), np.stack(clean_cepstra), np.stack(word_states))
+    def _make_noise(self, _number: int, rng: np.random.Generator) -> np.ndarray:
+        """Where it can, one that the speech detector falls for."""
+        for _ in range(_LONGEST_NOISE_SEARCH):
+            is_recorded = len(self._recordings.noises) and rng.random() < 0.9
+            sound = (backgrounds.recorded_noise if is_recorded else backgrounds.music)(self._recordings, rng)
+            sound = backgrounds.excerpt(sound, CROP_SAMPLES, rng)
+            if analyse(self._frontend, to_pcm(sound * 0.04 / backgrounds.rms(sound)))["voiced"].sum() > 10:
+                break
+        return sound
 
-    def _clean_cepstra(self, samples: np.ndarray, pitch_steps: int) -> np.ndarray:
-        bands = analyse(self.model, to_pcm(samples / 2))["log_bands_q9"].astype(np.float32) / 512
-        # What lies 51 dB down is the recording's own noise.
-        cepstra = np.maximum(bands, bands.max() - 17) @ _formant_shift(self.spec, -pitch_steps) @ _DCT
-        return (cepstra - cepstra.mean(0)) * _CEPSTRAL_GAINS
+    def __getitem__(self, step: int) -> dict[str, np.ndarray]:
+        """As torch's loader wants it."""
+        return {name: rows for name, rows in self.draw(step)._asdict().items() if rows is not None}
+
+    def draw(self, step: int) -> Batch:
+        rng = np.random.default_rng([self._seed, step])
+        personas = self._personas.draw(step, GROUPS * GROUP_CROPS, rng)
+        if step >= self._late_step:
+            personas.sort(key=lambda persona: persona.log_speed)
+        places = self._places.draw(step, GROUPS, rng)
+        crops = rng.integers(CROPS, size=len(personas))
+        sounds = [persona.samples[crop] for persona, crop in zip(personas, crops, strict=True)]
+        heard = [
+            analyse(self._frontend, to_pcm(places[n // GROUP_CROPS % GROUPS].record(sound, rng, 0, rng.normal(0, 2))))
+            for n, sound in enumerate(sounds + self._noises.draw(step, NOISE_CROPS, rng))
+        ]
+
+        def rows(field: str) -> np.ndarray | None:
+            if getattr(personas[0], field) is None:
+                return None
+            return np.stack([getattr(persona, field)[crop] for persona, crop in zip(personas, crops, strict=True)])
+
+        return Batch(
+            np.stack([frames["network_input"] for frames in heard]),
+            np.stack([pooled_frames(frames) for frames in heard]),
+            np.array([persona.speaker_class for persona in personas]),
+            *map(rows, Batch._fields[3:]),  # type: ignore[arg-type]
+        )

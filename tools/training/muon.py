@@ -1,4 +1,4 @@
-"""The Muon optimiser in 32-bit floats. PyTorch's own works in bfloat16, which most CPUs emulate slowly."""
+"""The Muon optimiser. PyTorch's own always works in bfloat16, which most CPUs emulate slowly."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
+
+from .network import low_precision
 
 MOMENTUM = 0.95
 POLYNOMIAL = (3.4445, -4.775, 2.0315)  # five rounds of it bring every singular value near one
@@ -16,9 +18,10 @@ def orthogonalised(matrix: Tensor) -> Tensor:
         return orthogonalised(matrix.T).T
     linear, cubic, quintic = POLYNOMIAL
     matrix = matrix / (matrix.norm() + 1e-7)
-    for _ in range(5):
-        gram = matrix @ matrix.T
-        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic), matrix, beta=linear)
+    with low_precision():
+        for _ in range(5):
+            gram = matrix @ matrix.T
+            matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic), matrix, beta=linear)
     return matrix
 
 

@@ -12,7 +12,18 @@ from torch.nn import functional
 from ..frontend.tables import BANDS
 
 EMBEDDING, WORD_FEATURES, HEADS = 128, 32, 16
+_HAS_BFLOAT16 = torch.cpu._is_avx512_bf16_supported()
 INPUT_SPREAD = 32.0
+SHARE_FRAMES = 4  # input frames in each share of the embedding
+OUTPUT_STRIDE = 2  # and between the outputs of every layer after the first
+_SHARE_OUTPUTS = SHARE_FRAMES // OUTPUT_STRIDE
+POOLED_GAIN = 2.0
+SPEECH_HEAD = 0  # this attention head also learns whether a frame is speech
+
+
+def low_precision() -> torch.autocast:
+    """bfloat16 doubles the speed of a CPU that has it, and other CPUs emulate it slowly."""
+    return torch.autocast("cpu", torch.bfloat16, enabled=_HAS_BFLOAT16)
 
 
 @dataclass(frozen=True)
@@ -28,25 +39,21 @@ class Layer:
 @dataclass(frozen=True)
 class Shape:
     layers: tuple[Layer, ...] = (
-        Layer(16, 4, 4, time_stride=2, bin_stride=2),
-        Layer(32, 3, 3, bin_stride=2),
-        Layer(32, 3, 3),
-        Layer(48, 3, 3, bin_stride=2),
-        Layer(192),
-        Layer(192, 3),
-        Layer(192, 3, time_stride=2),
-        Layer(192, 3, dilation=2),
-        Layer(384),
+        Layer(256, 6, time_stride=2),
+        Layer(224, 3),
+        Layer(224, 3, dilation=2),
+        Layer(224),
+        Layer(640),
     )
-    word_layer: int = 5  # the words are read off this layer
+    word_layer: int = 2  # the words are read off this layer
 
-    def timing(self, last_layer: int) -> tuple[int, int]:
-        """Input frames between a layer's outputs, and from the first frame that an output sees to its middle."""
-        stride, span = 1, 0
+    def context(self, last_layer: int) -> tuple[int, int]:
+        """The input frames that an output of a layer sees before its middle, and after."""
+        stride, before, span = 1, 0, 0
         for layer in self.layers[: last_layer + 1]:
-            span += (layer.times - 1) * layer.dilation * stride
-            stride *= layer.time_stride
-        return stride, span // 2
+            reach = (layer.times - 1) * layer.dilation * stride
+            stride, before, span = stride * layer.time_stride, before + reach // 2, span + reach
+        return before, span - before
 
 
 class Block(nn.Module):
@@ -59,26 +66,43 @@ class Block(nn.Module):
         self.out_bins = (in_bins + 2 * self.padding - self.bins) // layer.bin_stride + 1
         inputs = layer.times * self.bins * in_channels
         self.weight = nn.Parameter(torch.randn(layer.channels, inputs) / inputs**0.5)
-        self.norm = nn.BatchNorm2d(layer.channels)
+        self.norm = nn.BatchNorm1d(layer.channels)
 
     def forward(self, x: Tensor) -> Tensor:
+        """From [batch, time, bins * channels] to the same."""
         layer = self.layer
-        if not layer.bins:  # as one bin of many channels, which trains several times faster
-            x = by_time(x).unsqueeze(1).permute(0, 3, 1, 2)
-        kernel = self.weight.view(layer.channels, layer.times, layer.bins or 1, -1).permute(0, 3, 2, 1)
-        x = functional.conv2d(
-            x, kernel, None, (layer.bin_stride, layer.time_stride), (self.padding, 0), (1, layer.dilation)
-        )
-        return functional.relu(self.norm(x), inplace=True)
+        if layer.bins:
+            kernel = self.weight.view(layer.channels, layer.times, layer.bins, -1).permute(0, 3, 1, 2)
+            x = x.unflatten(2, (self.in_bins, -1)).permute(0, 3, 1, 2)
+            strides = (layer.time_stride, layer.bin_stride)
+            x = functional.conv2d(x, kernel, None, strides, (0, self.padding), (layer.dilation, 1)).permute(0, 2, 3, 1)
+        else:  # as one matrix product, which trains several times faster
+            reach = (layer.times - 1) * layer.dilation
+            taps = [
+                x[:, at : x.shape[1] - reach + at : layer.time_stride] for at in range(0, reach + 1, layer.dilation)
+            ]
+            x = functional.linear(torch.cat(taps, 2) if reach else x, self.weight)
+        return self.norm(x.reshape(-1, layer.channels)).relu().view(len(x), x.shape[1], -1)
 
 
 class Outputs(NamedTuple):
-    layers: list[Tensor]  # [batch, channel, bin, time]
-    words: Tensor  # [batch, time, WORD_FEATURES]
-    attention: Tensor  # logits, [batch, time, HEADS]
+    """Each is [batch, time, value], and time t is centred on input frame t * OUTPUT_STRIDE."""
+
+    layers: list[Tensor]  # these alone have context at their ends
+    word_layer: Tensor
+    words: Tensor
+    attention: Tensor  # logits
+
+
+class Pooled(NamedTuple):
+    embedding: Tensor
+    statistics: Tensor  # means, then deviations
+    shares: Tensor  # [batch, share, EMBEDDING], as the teacher's
 
 
 class Embedder(nn.Module):
+    centre: Tensor  # of the pooled statistics
+
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.shape = shape
@@ -89,30 +113,33 @@ class Embedder(nn.Module):
         self.blocks = nn.ModuleList(blocks)
         self.words = nn.Linear(shape.layers[shape.word_layer].channels, WORD_FEATURES)
         self.attention = nn.Linear(channels, HEADS)
-        self.pooled_norm = nn.BatchNorm1d(2 * channels, affine=False)
-        self.projection = nn.Linear(2 * channels, EMBEDDING, bias=False)
-        self.embedding_norm = nn.BatchNorm1d(EMBEDDING, affine=False)
+        nn.init.zeros_(self.attention.weight)  # every frame counts alike until there is a reason
+        nn.init.constant_(self.attention.bias, 2)
+        self.projection = nn.Linear(2 * channels, EMBEDDING)
+        self.register_buffer("centre", torch.full((2 * channels,), 0.45))
 
     def frames(self, network_input: Tensor) -> Outputs:
-        """From the front end's [batch, time, BANDS] integers."""
-        x, layers = (network_input.mT.contiguous() / INPUT_SPREAD).unsqueeze(3).permute(0, 3, 1, 2), []
+        """From the front end's [batch, time, BANDS] integers, with silence around them as the core puts it."""
+        before, after = self.shape.context(len(self.blocks))
+        x, layers = functional.pad(network_input / INPUT_SPREAD, (0, 0, before, after)), []
         for block in self.blocks:
             x = block(x)
             layers.append(x)
-        return Outputs(layers, self.words(by_time(layers[self.shape.word_layer])), self.attention(by_time(x)))
+        first = (before - self.shape.context(self.shape.word_layer)[0]) // OUTPUT_STRIDE
+        word_layer = layers[self.shape.word_layer][:, first : first + x.shape[1]]
+        return Outputs(layers, word_layer, self.words(word_layer), self.attention(x))
 
-    def embed(self, outputs: Outputs, mask: Tensor | None = None) -> Tensor:
-        """Each attention head weighs the frames for its own run of channels."""
+    def pool(self, outputs: Outputs, mask: Tensor) -> Pooled:
+        """Each attention head weighs the frames for its own run of channels. `mask` is [batch, time]."""
+        x = outputs.layers[-1].float().unflatten(2, (HEADS, -1))
+        weights = (outputs.attention.float().sigmoid() + 1 / 255) * (mask[:, :, None] + 1e-6)
+        weights = (weights / weights.sum(1, keepdim=True)).unsqueeze(3)
+        mean = (x * weights).sum(1, keepdim=True)
+        squares = (x - mean).square()
+        variance = (squares * weights).sum(1, keepdim=True)
+        statistics = torch.cat([mean.flatten(1), (variance + 1e-4).sqrt().flatten(1)], 1)
+        terms = torch.cat([x.flatten(2), (squares * (variance + 0.01).rsqrt()).flatten(2)], 2)
+        terms = terms[:, : terms.shape[1] // _SHARE_OUTPUTS * _SHARE_OUTPUTS].unflatten(1, (-1, _SHARE_OUTPUTS)).mean(2)
+        shares = self.projection((terms - self.centre) * POOLED_GAIN)
         with torch.autocast("cpu", enabled=False):
-            x = by_time(outputs.layers[-1]).float().unflatten(2, (HEADS, -1))
-            weights = outputs.attention.float().sigmoid() + 1 / 255
-            weights = weights if mask is None else weights * mask[:, :, None]
-            weighted = x * (weights / weights.sum(1, keepdim=True)).unsqueeze(3)
-            mean = weighted.sum(1)
-            deviation = ((weighted * x).sum(1) - mean**2).clamp_min(1e-4).sqrt()
-            pooled = torch.cat([mean.flatten(1), deviation.flatten(1)], 1)
-            return self.embedding_norm(self.projection(self.pooled_norm(pooled)))
-
-
-def by_time(x: Tensor) -> Tensor:
-    return x.permute(0, 3, 2, 1).flatten(2)
+            return Pooled(self.projection((statistics - self.centre) * POOLED_GAIN), statistics, shares)

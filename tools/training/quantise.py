@@ -14,8 +14,9 @@ import torch
 from edge_spkr.core.layers import ATTENTION_STEP, HEAD_ZERO, MULTIPLIER_BITS, LayerShape, QuantisedLayer, pack_network
 
 from ..frontend.tables import join, quantise
-from .network import EMBEDDING, INPUT_SPREAD, Block, Embedder
+from .network import EMBEDDING, INPUT_SPREAD, OUTPUT_STRIDE, POOLED_GAIN, Block, Embedder
 
+MOST_INPUT_GAIN = 2  # of a pooled value, for each step of its channel
 MOST_SUM = 1 << 24  # times the multiplier, this leaves room for the bias in 32 bits
 
 
@@ -26,16 +27,19 @@ class Ranges:
     peaks: list[np.ndarray]
     means: list[np.ndarray]
     word_peak: float
+    statistics: np.ndarray  # [crop, pooled mean or deviation]
 
 
 @torch.no_grad()
-def measure_ranges(embedder: Embedder, inputs: np.ndarray) -> Ranges:
+def measure_ranges(embedder: Embedder, inputs: np.ndarray, pooled: np.ndarray) -> Ranges:
     outputs = embedder.frames(torch.from_numpy(inputs))
-    by_channel = [layer.transpose(0, 1).flatten(1).numpy() for layer in outputs.layers]
+    layers = zip(outputs.layers, embedder.shape.layers, strict=True)
+    by_channel = [values.reshape(-1, layer.channels).T.numpy() for values, layer in layers]
+    statistics = embedder.pool(outputs, torch.from_numpy(pooled[:, ::OUTPUT_STRIDE])).statistics.numpy()
     peaks = [np.quantile(x, 0.9999, axis=1) * 1.1 for x in by_channel]
     means = [np.array([inputs.mean() / INPUT_SPREAD]), *(x.mean(1) for x in by_channel)]
     word_peak = float(np.quantile(outputs.words.abs().numpy(), 0.9995))
-    return Ranges([np.maximum(peak, np.median(peak) / 8 + 1e-6) for peak in peaks], means, word_peak)
+    return Ranges([np.maximum(peak, np.median(peak) / 8 + 1e-6) for peak in peaks], means, word_peak, statistics)
 
 
 def _quantise_layer(
@@ -76,20 +80,17 @@ def _fold(block: Block) -> tuple[LayerShape, np.ndarray, np.ndarray]:
     )
 
 
-def _projection(embedder: Embedder, steps: np.ndarray) -> bytes:
-    def statistics(norm: torch.nn.BatchNorm1d) -> tuple[np.ndarray, np.ndarray]:
-        assert norm.running_var is not None and norm.running_mean is not None
-        return norm.running_mean.numpy(), (norm.running_var + norm.eps).sqrt().numpy()
-
-    (in_mean, in_spread), (out_mean, out_spread) = statistics(embedder.pooled_norm), statistics(embedder.embedding_norm)
+def _projection(embedder: Embedder, steps: np.ndarray, statistics: np.ndarray) -> bytes:
     steps = np.tile(steps, 2)
-    weights = embedder.projection.weight.numpy() / out_spread[:, None]
+    in_mean, in_spread = statistics.mean(0), np.maximum(statistics.std(0), steps / MOST_INPUT_GAIN)
+    matrix = embedder.projection.weight.numpy() * POOLED_GAIN
+    weights = matrix * in_spread
     weight_steps = np.abs(weights).max(1) / 127
     logits = (np.arange(128) - HEAD_ZERO) * ATTENTION_STEP
     return join(
         EMBEDDING,
         quantise(1 + 254 / (1 + np.exp(-logits)), 0, "u1"),
-        quantise(-out_mean / out_spread, 18, "<i4"),
+        np.zeros(EMBEDDING, "<i4"),  # with no bias, the typical voice is at the origin
         quantise(weight_steps, 24, "<i4"),  # standardised inputs are Q10, and the result Q18
         quantise(in_mean / steps, 7, "<i2"),
         quantise(steps / in_spread, 11, "<i2"),
@@ -98,8 +99,8 @@ def _projection(embedder: Embedder, steps: np.ndarray) -> bytes:
 
 
 @torch.no_grad()
-def embedder_sections(embedder: Embedder, typical_inputs: np.ndarray) -> dict[str, bytes]:
-    ranges = measure_ranges(embedder, typical_inputs)
+def embedder_sections(embedder: Embedder, typical_inputs: np.ndarray, pooled: np.ndarray) -> dict[str, bytes]:
+    ranges = measure_ranges(embedder, typical_inputs, pooled)
     steps = [np.array([1 / INPUT_SPREAD]), *(peak / 127 for peak in ranges.peaks)]
     layers = [
         _quantise_layer(*_fold(block), steps[index], ranges.means[index], steps[index + 1])  # type: ignore[arg-type]
@@ -118,4 +119,7 @@ def embedder_sections(embedder: Embedder, typical_inputs: np.ndarray) -> dict[st
         head(embedder.attention, len(layers) - 1, ATTENTION_STEP),
         head(embedder.words, word_layer, ranges.word_peak / HEAD_ZERO),
     ]
-    return {"NETW": pack_network(layers + heads, word_layer), "POOL": _projection(embedder, steps[-1])}
+    return {
+        "NETW": pack_network(layers + heads, word_layer),
+        "POOL": _projection(embedder, steps[-1], ranges.statistics),
+    }

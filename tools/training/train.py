@@ -8,24 +8,31 @@ from pathlib import Path
 
 import numpy as np
 
+from edge_spkr.calibration.backgrounds import Recordings
+from edge_spkr.core import container
+from edge_spkr.core.calibration_table import cohort_section
 from edge_spkr.core.model import Model
 from edge_spkr.errors import UsageError
-from edge_spkr.evaluation.corpus import Clip, find_clips
+from edge_spkr.evaluation.corpus import Clip, audio_files, find_clips
 from edge_spkr.evaluation.speaker_trials import MOST_SPEAKERS, lay_out
 from edge_spkr.evaluation.trials import TrialSet, is_trial_folder
 
-from ..calibration import table as calibration
-from ..corpus.channels import Channels
-from ..corpus.voices import load_sounds, load_voices, plain_frontend
+from ..calibration import table
+from ..calibration.cohort import with_cohort_and_probes
+from ..calibration.gathering import Gathered
+from ..corpus.voices import Voice, load_sounds, load_voices, long_talk, plain_frontend
 from ..frontend.tables import RATE, FrontendSpec
 from . import assembly
-from .batches import Batches
+from .batches import GROUP_CROPS, GROUPS, SETTLING_STEPS, Batches
 from .loop import Recipe, train_embedder
+from .network import EMBEDDING
+from .personas import CROP_SAMPLES, Personas
 from .quantise import embedder_sections
-from .teacher import teacher_embeddings
+from .teacher import Teacher
 from .word_head import fit_word_head
 
-EPOCHS = 45
+EPOCHS = 60
+TYPICAL_BATCHES = 14  # to find the ranges of the layers, and the mean voice
 HELD_OUT_SHARE = 0.25
 
 
@@ -39,7 +46,9 @@ class Job:
     spec: FrontendSpec = FrontendSpec()  # noqa: RUF009
     steps: int | None = None
     seed: int = 0
-    teacher: bool = False
+    teacher: Path | None = None
+    unlabelled: Sequence[Path] = ()
+    places: int = 3
 
 
 def trial_sets(folders: Sequence[Path]) -> list[TrialSet]:
@@ -67,32 +76,59 @@ def _hold_out(clips: list[Clip], seed: int) -> tuple[list[Clip], TrialSet]:
     return [clip for clip in clips if clip.speaker not in held], trials
 
 
-def train(job: Job, say: Callable[[str], None]) -> tuple[Model, calibration.Measurements]:
+def load_recordings(
+    corpus: Path, voices: list[Voice], noise: Path | None = None, rooms: Path | None = None
+) -> Recordings:
+    is_set_out = (corpus / "speech").is_dir()  # speech/, noise/ and rooms/ side by side
+    noises, responses = (
+        load_sounds(folder or corpus / name) if folder or is_set_out else []
+        for folder, name in ((noise, "noise"), (rooms, "rooms"))
+    )
+    return Recordings(noises, responses, long_talk(voices))
+
+
+def _unlabelled_voices(folders: Sequence[Path]) -> list[Voice]:
+    for folder in folders:
+        if not audio_files(folder):
+            raise UsageError(f"there is no audio in {folder}")
+    return load_voices([Clip(file, "") for folder in folders for file in audio_files(folder)]) if folders else []
+
+
+def train(job: Job, say: Callable[[str], None]) -> tuple[Model, list[Gathered]]:
+    if job.unlabelled and not job.teacher:
+        raise UsageError("unlabelled speech is of use only with --teacher")
+    teacher = Teacher(job.teacher) if job.teacher else None
     clips, folders = find_clips(job.corpus), trial_sets(job.trial_folders)
-    is_set_out = (job.corpus / "speech").is_dir()  # speech/, noise/ and rooms/ side by side
-    noises = load_sounds(job.noise or job.corpus / "noise") if job.noise or is_set_out else []
-    rooms = load_sounds(job.rooms or job.corpus / "rooms") if job.rooms or is_set_out else []
     if not folders:
         clips, held_out = _hold_out(clips, job.seed)
         folders = [held_out]
     voices = load_voices(clips)
-    seconds = sum(voice.seconds for voice in voices)
-    say(f"{len(voices):,} speakers, {seconds / 3600:.2f} hours, {len(noises)} noises, {len(rooms)} measured rooms")
+    everyone, recordings = (
+        voices + _unlabelled_voices(job.unlabelled),
+        load_recordings(job.corpus, voices, job.noise, job.rooms),
+    )
+    seconds = sum(voice.seconds for voice in everyone)
+    say(
+        f"{len(voices):,} speakers, {seconds / 3600:.2f} hours, {len(recordings.noises)} noises, "
+        f"{len(recordings.rooms)} measured rooms"
+    )
 
     say("Training the codebook, the GMMs and the SVM cohort")
-    sections, background = assembly.train_background(job.spec, voices, noises, rooms, job.seed)
+    sections, background = assembly.train_background(job.spec, voices, recordings, job.seed)
     frontend = assembly.frontend_model(sections)
-    recipe = Recipe(job.steps or max(round(EPOCHS * seconds * RATE / Recipe.batch / Recipe.crop_samples), 20), job.seed)
-    teacher = (lambda: teacher_embeddings(voices, recipe.speeds)) if job.teacher else None
-    embedder = train_embedder(voices, noises, rooms, frontend, recipe, job.checkpoint, teacher, job.spec)
+    steps = job.steps or max(round(EPOCHS * seconds * RATE / (GROUPS * GROUP_CROPS * CROP_SAMPLES)), 20)
+    embedder = train_embedder(everyone, recordings, frontend, teacher, Recipe(steps, job.seed), job.checkpoint)
 
-    say("Fitting the word features, and converting to int8")
-    fit_word_head(embedder, voices, noises, rooms, frontend, job.seed)
-    rng = np.random.default_rng([job.seed, 4])
-    channels = Channels(recipe.crop_samples, noises, rooms, rng, recipe.harshness, variety=100)
-    typical = Batches(voices, frontend, job.spec, channels, (1.0,), 0.0).draw(128, rng).inputs
-    sections |= background.sections() | embedder_sections(embedder, typical)
-    model = assembly.with_cohort(sections, voices, noises, rooms, job.seed)
+    say("Fitting the word features, converting to int8, and making the cohort")
+    fit_word_head(embedder, voices, recordings, frontend, job.seed)
+    batches = Batches(Personas(everyone, frontend, None), recordings, frontend, job.seed)
+    typical = [batches.draw(SETTLING_STEPS + step) for step in range(TYPICAL_BATCHES)]
+    sections |= background.sections() | embedder_sections(
+        embedder, np.concatenate([each.inputs for each in typical]), np.concatenate([each.pooled for each in typical])
+    )
+    # The core makes the cohort itself, under a stand-in that enrolment does not use.
+    model = Model(container.pack({**sections, "coho": cohort_section(np.eye(2, EMBEDDING))}))
+    model = with_cohort_and_probes(model, voices, recordings, job.seed)
 
-    measured = calibration.measure(model, folders, noises)
-    return model.with_sections({"calb": calibration.fit_table(measured).tobytes()}), measured
+    measured = table.measure(model, folders, recordings, job.places)
+    return model.with_sections({"calb": table.fit_table(model, measured).tobytes()}), measured

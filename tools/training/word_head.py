@@ -6,41 +6,45 @@ from collections import defaultdict
 
 import numpy as np
 import torch
-from scipy import fft, linalg
+from scipy import linalg
 
+from edge_spkr.calibration.backgrounds import Recordings
+from edge_spkr.calibration.places import Place, random_traits
 from edge_spkr.core.frontend import analyse
+from edge_spkr.core.header import HOP
 from edge_spkr.core.model import Model
 
-from ..corpus.channels import Channels, Harshness
 from ..corpus.voices import Voice, to_pcm
 from ..frontend.tables import RATE
-from .network import WORD_FEATURES, Embedder, by_time
+from .network import OUTPUT_STRIDE, WORD_FEATURES, Embedder
 
 SAMPLES, LEAD = 2 * RATE, RATE // 4
-RECORDINGS = 1200
+RECORDINGS, PLACES = 1200, 200
 OTHER_TAKE_WEIGHT = 0.3
-HARSH = Harshness(room=0.7, noise=0.85, snr_db=(3, 20))
 _LOUD_RANGE_Q9 = 28 * 170
 
 
 class _Views:
-    """The word layer's outputs for the loud frames of a recording, as it is and through a harsh channel."""
+    """The word layer's outputs for the loud frames of a recording: as it is, and in some place after other words."""
 
-    def __init__(self, embedder: Embedder, frontend: Model, channels: Channels, rng: np.random.Generator) -> None:
-        self._embedder, self._frontend, self._channels, self._rng = embedder, frontend, channels, rng
+    def __init__(self, embedder: Embedder, frontend: Model, recordings: Recordings, rng: np.random.Generator) -> None:
+        self._embedder, self._frontend, self._rng = embedder, frontend, rng
+        self._places = [Place(random_traits(rng), recordings, rng) for _ in range(PLACES)]
 
-    def __call__(self, speech: np.ndarray) -> np.ndarray:
-        samples = np.pad(speech.astype(np.float32), (LEAD, SAMPLES))[:SAMPLES]
-        clean = analyse(self._frontend, to_pcm(samples + 1e-4 * self._rng.standard_normal(SAMPLES)))
-        harsh = analyse(self._frontend, to_pcm(self._channels.record(fft.rfft(samples), self._rng)))
-        shape = self._embedder.shape
-        stride, middle = shape.timing(shape.word_layer)
-        inputs = np.pad(
-            np.stack([clean["network_input"], harsh["network_input"]]), [(0, 0), (middle, middle + 1), (0, 0)]
-        )
-        hidden = by_time(self._embedder.frames(torch.from_numpy(inputs)).layers[shape.word_layer]).numpy()
-        signal = clean["signal_q9"][::stride]
-        return hidden[:, : len(signal)][:, signal > signal.max() - _LOUD_RANGE_Q9]
+    def _hidden(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        frames = analyse(self._frontend, to_pcm(samples))
+        outputs = self._embedder.frames(torch.from_numpy(frames["network_input"].copy())[None])
+        return outputs.word_layer[0].numpy(), frames[::OUTPUT_STRIDE]
+
+    def __call__(self, voice: Voice, speech: np.ndarray) -> np.ndarray:
+        samples, rng = np.pad(speech.astype(np.float32), (LEAD, SAMPLES))[:SAMPLES], self._rng
+        before = np.resize(voice.clips[rng.integers(len(voice.clips))], rng.choice([0, RATE])).astype(np.float32)
+        before *= speech.astype(np.float32).std() / (before.std() + 1e-9) if len(before) else 1
+        clean, frames = self._hidden(samples + 1e-4 * rng.standard_normal(SAMPLES))
+        placed, heard = self._hidden(self._places[rng.integers(PLACES)].record(np.append(before, samples), rng))
+        start = len(before) // HOP // OUTPUT_STRIDE
+        is_loud = (frames["signal_q9"] > frames["signal_q9"].max() - _LOUD_RANGE_Q9) & frames["speech"]
+        return np.stack([clean, placed[start:]])[:, is_loud & heard["speech"][start:]]
 
 
 def _discriminants(frames: np.ndarray, differences: list[tuple[np.ndarray, float]]) -> np.ndarray:
@@ -65,35 +69,28 @@ def _aligned(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 @torch.no_grad()
-def fit_word_head(
-    embedder: Embedder,
-    voices: list[Voice],
-    noises: list[np.ndarray],
-    rooms: list[np.ndarray],
-    frontend: Model,
-    seed: int,
-) -> None:
+def fit_word_head(embedder: Embedder, voices: list[Voice], recordings: Recordings, frontend: Model, seed: int) -> None:
     rng = np.random.default_rng([seed, 3])
-    view = _Views(embedder, frontend, Channels(SAMPLES, noises, rooms, rng, HARSH, variety=200), rng)
+    view = _Views(embedder, frontend, recordings, rng)
     sayings = defaultdict(list)
     for voice in voices:
         for clip, text in zip(voice.clips, voice.texts, strict=True):
             if text and len(clip) <= SAMPLES - LEAD:
-                sayings[text].append(clip)
+                sayings[text].append((voice, clip))
     repeated = [clips for clips in sayings.values() if len(clips) >= 10]
     pairs = [
-        [view(clips[n]) for n in rng.choice(len(clips), 2, replace=False)]
+        [view(*clips[n]) for n in rng.choice(len(clips), 2, replace=False)]
         for clips in (repeated * RECORDINGS)[: RECORDINGS // 2]
     ]
     singles = [
-        view(voice.joined(3)[-SAMPLES:])
+        view(voice, voice.joined(3)[-SAMPLES:])
         for voice in sorted(voices, key=lambda voice: -voice.seconds)[: RECORDINGS // 2]
     ]
     clean, harsh = np.concatenate(singles + [views for pair in pairs for views in pair], axis=1).astype(np.float64)
     frames, across_channels = np.concatenate([clean, harsh]), (clean - harsh, 1.0)
     centre, directions = frames.mean(0), _discriminants(frames, [across_channels])
     across_takes = [np.zeros((0, len(centre)))]
-    for first, second in pairs:
+    for first, second in (pair for pair in pairs if min(views.shape[1] for views in pair) > 3):
         path = _aligned((first[0] - centre) @ directions, (second[0] - centre) @ directions)
         across_takes += [first[0] - second[1][path], first[1] - second[0][path]]
     directions = _discriminants(frames, [across_channels, (np.concatenate(across_takes), OTHER_TAKE_WEIGHT)])

@@ -55,10 +55,10 @@ async function refresh() {
   const { people, log } = await admin("overview");
   fill(
     "people",
-    people.map(({ name, mode, consent, enrolled_at }) => [
+    people.map(({ name, mode, consent, enrolled_at, note }) => [
       name,
       mode,
-      when(enrolled_at),
+      note ? `${when(enrolled_at)}. ${note}` : when(enrolled_at),
       consent ? "recorded" : "none",
       removeButton(name),
     ]),

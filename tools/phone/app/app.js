@@ -36,6 +36,8 @@ async function showHome(state = "idle", title = null, details = {}) {
       buttons: ["enrol-phrase", "enrol-challenge"],
     });
   }
+  if (!core.wasm.profile_is_covered())
+    return show("retry", "Set up your voice again", { text: settings.notes.enrol_again, buttons: ["delete"] });
   const secondsLeft = await lockout.secondsLeft();
   if (!secondsLeft) {
     const text = mode === "phrase" ? "Tap, then say your passphrase." : "Tap, then read out the five digits.";
@@ -46,14 +48,14 @@ async function showHome(state = "idle", title = null, details = {}) {
     if (!left) return showHome();
     $("countdown").textContent = `${left} s`;
     countdown = setTimeout(
-      () => guarded(async () => (await lockout.serve(left, 1), tick(await lockout.secondsLeft()))),
+      () => guarded(async () => (await lockout.serve(core, left, 1), tick(await lockout.secondsLeft()))),
       1000,
     );
   };
   tick(secondsLeft);
 }
 
-async function withMicrophone(work) {
+async function withMicrophone(core, work) {
   show("idle", "Starting the microphone");
   microphone = await Microphone.open(core, (level) => ($("level").value = level));
   try {
@@ -64,11 +66,13 @@ async function withMicrophone(work) {
 }
 
 async function enrol(chosenMode) {
-  const enrolment = core.enrolment(chosenMode);
-  await withMicrophone(async () => {
+  // The stored voice and its model stay in use until the new ones are saved.
+  const newest = await Core.load(await downloadModel());
+  const enrolment = newest.enrolment(chosenMode);
+  await withMicrophone(newest, async () => {
     for (let advice = "", badTakes = 0; enrolment.progress().percent < 100;) {
-      const { percent, digitTakes } = enrolment.progress();
-      const digit = chosenMode === "challenge" ? String(digitTakes.indexOf(Math.min(...digitTakes))) : "";
+      const { percent, nextDigit } = enrolment.progress();
+      const digit = chosenMode === "challenge" ? String(nextDigit) : "";
       const title = digit ? "Say this digit" : percent ? "Say it again" : "Say your passphrase";
       const hint = digit
         ? "Each digit comes three times. Any language works."
@@ -87,7 +91,8 @@ async function enrol(chosenMode) {
     return showHome("retry", "Please start again", {
       text: settings.advice[enrolment.progress().reason].replace("This take", "One take"),
     });
-  await saveOwner({ profile, model: core.model });
+  await saveOwner({ profile, model: newest.model });
+  core = newest;
   await lockout.clear();
   navigator.storage?.persist?.();
   mode = core.openProfile(profile);
@@ -104,8 +109,8 @@ function freshPrompt() {
 }
 
 async function unlock() {
-  const result = await withMicrophone(async () => {
-    if (!(await lockout.countAttempt())) return null;
+  const result = await withMicrophone(core, async () => {
+    if (!(await lockout.countAttempt(core))) return null;
     const prompt = mode === "challenge" ? freshPrompt() : "";
     const [shownAt, shownOn] = [performance.now(), Date.now()]; // the first clock stops while a phone sleeps
     show("listening", prompt ? "Read out these digits" : "Say your passphrase", {
@@ -121,8 +126,8 @@ async function unlock() {
   if (result?.verdict === "accept") {
     await lockout.clear();
     return show("accept", "Unlocked", {
-      text: "This is the demo's private screen.",
-      buttons: ["lock", "delete"],
+      text: `This is the demo's private screen. ${core.isNewest ? "" : settings.notes.old_model}`,
+      buttons: ["lock", ...(core.isNewest ? [] : ["enrol-again"]), "delete"],
       result,
     });
   }
@@ -164,6 +169,7 @@ if (!window.isSecureContext) {
   const actions = {
     "enrol-phrase": () => enrol("phrase"),
     "enrol-challenge": () => enrol("challenge"),
+    "enrol-again": () => enrol(mode),
     unlock,
     lock: showHome,
     delete: forget,

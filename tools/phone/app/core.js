@@ -2,7 +2,6 @@
 import settings from "./settings.js";
 
 const BLOCK = 4096;
-const REASONS = Object.keys(settings.advice);
 
 async function download(file) {
   const response = await fetch(file);
@@ -27,7 +26,26 @@ export class Core {
     const core = Object.assign(new Core(), { wasm: instance.exports, simd, model });
     core.put(core.wasm.model_buffer, Uint8Array, model);
     check(core.wasm.open_model(model.length), "model");
+    // The model that a 0.1.0 profile was stored with gets its safe calibration here.
+    const amendment = await download("0.1.0.amendment");
+    core.put(core.wasm.amendment_buffer, Uint8Array, amendment);
+    check(core.wasm.amend_model(amendment.length), "model");
     return core;
+  }
+
+  read(field) {
+    return this.wasm[field]();
+  }
+
+  get isNewest() {
+    return BigInt.asUintN(64, this.wasm.model_identity()) === BigInt(`0x${settings.modelIdentity}`);
+  }
+
+  // What a stored lockout becomes after the core's count_attempt or serve_delay.
+  changedLockout({ failures, secondsLeft }, change, ...values) {
+    this.wasm.load_lockout(failures, secondsLeft * 1000);
+    this.wasm[change](...values);
+    return { failures: this.read("lockout.failures"), secondsLeft: this.read("lockout.wait_ms") / 1000 };
   }
 
   put(bufferFor, Kind, values) {
@@ -58,10 +76,13 @@ export class Core {
     return settings.modes[this.wasm.profile_mode()];
   }
 
-  // Returns a function that says whether a block held a vowel.
-  voiceDetector(rate) {
+  endpointer(rate) {
     check(this.wasm.begin_listening(rate), "microphone's sample rate");
-    return (samples) => this.feed(this.wasm.hear, samples);
+    return {
+      begin: this.wasm.begin_utterance,
+      started: (samples) => this.feed(this.wasm.hear, samples),
+      ended: ({ pause, longest }) => this.wasm.utterance_ended(pause * 1000, longest * 1000),
+    };
   }
 
   attempt(rate, prompt) {
@@ -75,17 +96,14 @@ export class Core {
       },
       finish: (audioLost = false) => {
         check(this.wasm.finish_attempt(audioLost), "attempt");
-        const [verdict, reason, ...scores] = new Int32Array(this.wasm.memory.buffer, this.wasm.result_buffer(), 6);
-        const [score, threshold, wordScore, wordThreshold] = scores.map((q12) => q12 / 4096);
-        const latencyMs = performance.now() - lastPush;
         return {
-          verdict: settings.verdicts[verdict],
-          reason: REASONS[reason],
-          score,
-          threshold,
-          wordScore,
-          wordThreshold,
-          latencyMs,
+          verdict: settings.verdicts[this.read("result.verdict")],
+          reason: settings.reasons[this.read("result.reason")],
+          score: this.read("result.score_q12") / 4096,
+          threshold: this.read("result.threshold_q12") / 4096,
+          wordScore: this.read("result.word_score_q12") / 4096,
+          wordThreshold: this.read("result.word_threshold_q12") / 4096,
+          latencyMs: performance.now() - lastPush,
         };
       },
     };
@@ -93,14 +111,11 @@ export class Core {
 
   enrolment(mode) {
     check(this.wasm.begin_enrolment(settings.modes.indexOf(mode)), "enrolment");
-    const progress = () => {
-      const [reason, , percent, , ...digitTakes] = new Int32Array(
-        this.wasm.memory.buffer,
-        this.wasm.progress_buffer(),
-        14,
-      );
-      return { reason: REASONS[reason], percent, digitTakes };
-    };
+    const progress = () => ({
+      reason: settings.reasons[this.read("progress.reason")],
+      percent: this.read("progress.percent"),
+      nextDigit: this.read("progress.next_digit"),
+    });
     return {
       progress,
       beginTake: (rate, digits) => {

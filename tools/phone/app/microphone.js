@@ -2,8 +2,6 @@
 import settings from "./settings.js";
 
 const FROZEN_MS = 2000;
-const WAIT_SECONDS = 8;
-const LOOKAHEAD_SECONDS = 0.12;
 const FAILURES = {
   NotAllowedError: "The microphone is blocked. Allow it in this site's settings, and try again.",
   NotFoundError: "No microphone was found.",
@@ -19,7 +17,7 @@ export class Microphone {
     const microphone = Object.assign(new Microphone(), { context, showLevel, rate: context.sampleRate });
     try {
       microphone.stream = await navigator.mediaDevices.getUserMedia({ audio });
-      microphone.isVoiced = core.voiceDetector(microphone.rate);
+      microphone.endpointer = core.endpointer(microphone.rate);
       await context.audioWorklet.addModule("capture.js");
       const node = new AudioWorkletNode(context, "capture", {
         numberOfOutputs: 0,
@@ -60,22 +58,20 @@ export class Microphone {
     const samples = this.blocks.shift();
     const power = samples.reduce((sum, sample) => sum + sample * sample, 0) / samples.length;
     this.showLevel(Math.max(1 + (10 * Math.log10(power + 1e-12)) / 70, 0));
-    return { samples, seconds: samples.length / this.rate, voiced: this.isVoiced(samples) };
+    return { samples, seconds: samples.length / this.rate, started: this.endpointer.started(samples) };
   }
 
   // Gives one utterance to push, until that returns true or the speaker stops. Returns false if nobody spoke.
-  async utterance(push, { pause, longest }) {
+  async utterance(push, limits) {
+    this.endpointer.begin();
     const recent = [];
-    for (let waited = 0; !recent.at(-1)?.voiced; waited += recent.at(-1).seconds) {
-      if (waited > WAIT_SECONDS) return false;
+    for (let waited = 0; !recent.at(-1)?.started; waited += recent.at(-1).seconds) {
+      if (waited > settings.waitSeconds) return false;
       recent.push(await this.next());
       if (recent.length * recent[0].seconds > settings.preRollSeconds) recent.shift();
     }
-    for (let heard = 0, quiet = 0; recent.length || (quiet < pause && heard < longest);) {
-      const { samples, seconds, voiced } = recent.shift() ?? (await this.next());
-      if (push(samples)) break;
-      heard += seconds;
-      quiet = voiced ? LOOKAHEAD_SECONDS : quiet + seconds;
+    while (recent.length || !this.endpointer.ended(limits)) {
+      if (push((recent.shift() ?? (await this.next())).samples)) break;
     }
     return true;
   }

@@ -1,5 +1,4 @@
 // What the browser keeps: the profile with the model that made it, and the lockout.
-import settings from "./settings.js";
 
 const opened = () =>
   new Promise((resolve, reject) => {
@@ -30,22 +29,15 @@ const NO_FAILURES = { failures: 0, secondsLeft: 0 };
 
 export const lockout = {
   secondsLeft: async () => ((await update("lockout")) ?? NO_FAILURES).secondsLeft,
-  serve: (from, seconds) =>
-    update("lockout", (now = NO_FAILURES) => ({
-      ...now,
-      secondsLeft: Math.max(now.secondsLeft === from ? from - seconds : now.secondsLeft, 0),
-    })),
+  serve: (core, from, seconds) =>
+    update("lockout", (now = NO_FAILURES) =>
+      now.secondsLeft === from ? core.changedLockout(now, "serve_delay", seconds * 1000) : now,
+    ),
   clear: () => update("lockout", () => NO_FAILURES),
 
   // Records a failure before the attempt is heard. False during a delay.
-  async countAttempt() {
-    const { free, first, longest } = settings.lockout;
-    const before = await update("lockout", (now = NO_FAILURES) => {
-      const failures = now.failures + 1;
-      return now.secondsLeft
-        ? now
-        : { failures, secondsLeft: failures < free ? 0 : Math.min(first * 2 ** (failures - free), longest) };
-    });
+  async countAttempt(core) {
+    const before = await update("lockout", (now = NO_FAILURES) => core.changedLockout(now, "count_attempt"));
     return !before?.secondsLeft;
   },
 };

@@ -1,0 +1,1 @@
+"""What the lock and the kiosk share: count, prompt, judge and record."""

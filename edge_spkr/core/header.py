@@ -1,0 +1,51 @@
+"""The names, constants and struct layouts of edge_spkr.h, as the compiler saw them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ._native import ffi, lib
+
+
+def _names(enum: str, prefix: str) -> dict[int, str]:
+    return {value: name.removeprefix(prefix).lower() for value, name in sorted(ffi.typeof(enum).elements.items())}
+
+
+def dtype_of(kind: Any) -> np.dtype:
+    """A C type, or its name, as NumPy's."""
+    kind = ffi.typeof(kind) if isinstance(kind, str) else kind
+    if kind.kind == "array":
+        return np.dtype((dtype_of(kind.item), kind.length))
+    if kind.kind == "struct":
+        fields = {name: (dtype_of(field.type), field.offset) for name, field in kind.fields}
+        formats, offsets = zip(*fields.values(), strict=True)
+        return np.dtype({"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": ffi.sizeof(kind)})
+    if kind.cname == "uint8_t":  # the header uses it for flags alone
+        return np.dtype(bool)
+    return np.dtype(f"<{'u' if kind.cname.startswith('uint') else 'i'}{ffi.sizeof(kind)}")
+
+
+MODES = tuple(_names("spkr_mode", "SPKR_").values())
+*_CALIBRATED, EVIDENCE = _names("spkr_backend", "SPKR_BACKEND_").values()  # the last never accepts
+BACKENDS = tuple(_CALIBRATED)
+VERDICTS = tuple(_names("spkr_verdict", "SPKR_").values())
+REASONS = tuple(_names("spkr_reason", "SPKR_").values())
+EVIDENCE_NAMES = tuple(_names("spkr_evidence", "SPKR_E_").values())[: lib.SPKR_EVIDENCE_COUNT]
+MATCHERS = {name: bit for bit, name in _names("spkr_matcher", "SPKR_USE_").items()}
+
+RATE: int = lib.SPKR_RATE
+LOWEST_RATE: int = lib.SPKR_LOWEST_RATE
+HIGHEST_RATE: int = lib.SPKR_HIGHEST_RATE
+HOP: int = lib.SPKR_HOP
+BANDS: int = lib.SPKR_BANDS
+CEPSTRA: int = lib.SPKR_CEPSTRA
+PRE_ROLL_SECONDS: float = lib.SPKR_PRE_ROLL_MS / 1000
+PROMPT_DIGITS: int = lib.SPKR_PROMPT_DIGITS
+TAKES_WANTED: int = lib.SPKR_TAKES_WANTED
+MOST_BAD_TAKES: int = lib.SPKR_MOST_BAD_TAKES
+MOST_OUTSIDE_LENGTH: int = lib.SPKR_MOST_OUTSIDE_LENGTH
+LOWEST_SCORE: float = lib.SPKR_LOWEST_SCORE_Q12 / 4096
+FREE_FAILURES: int = lib.SPKR_FREE_FAILURES
+LONGEST_DELAY_SECONDS: float = lib.SPKR_LONGEST_DELAY_MS / 1000
