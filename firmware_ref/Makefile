@@ -1,6 +1,7 @@
-# check: tests under the sanitizers.  check-arm: ARM Linux under qemu-user.  check-cortex-m: the firmware under QEMU.
+# check: tests under the sanitizers.  fuzz: libFuzzer, for FUZZ_SECONDS.
+# check-arm: ARM Linux under qemu-user.  check-cortex-m: the firmware under QEMU.
 PYTHON ?= ../.venv/bin/python
-FUZZ_ROUNDS ?= 150
+FUZZ_SECONDS ?= 30
 B := build
 
 STRICT := -std=c99 -pedantic -Wall -Wextra -Wconversion -Werror -Iinclude
@@ -10,6 +11,9 @@ BOARD := ports/cortex-m/firmware.c ports/cortex-m/board_files.c $(B)/fixtures/mo
 
 compile_host := $(CC) -O3
 compile_sanitized := $(CC) -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+# Coverage of the arithmetic would only slow it down.
+compile_fuzzing := clang -O2 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all \
+	-fno-sanitize-coverage=trace-cmp -fsanitize-coverage-ignorelist=tests/fuzz_ignored.txt
 compile_aarch64 := aarch64-linux-gnu-gcc -O3 -static
 compile_aarch64-no-simd := aarch64-linux-gnu-gcc -O3 -fno-tree-vectorize -static
 # The flags that 32-bit Raspberry Pi OS compiles with: NEON must still be found at run time.
@@ -24,15 +28,23 @@ objects_$(1) := $(CORE:%.c=$(B)/$(1)/%.o)
 $(B)/$(1)/%.o: %.c $(HEADERS)
 	@mkdir -p $$(@D)
 	@$(compile_$(1)) $(STRICT) -c $$< -o $$@
-$(B)/$(1)/digest $(B)/$(1)/fuzz $(B)/$(1)/test_kernels $(B)/$(1)/bench_kernels: $(B)/$(1)/%: tests/%.c tests/support.c $$(objects_$(1))
+$(B)/$(1)/digest $(B)/$(1)/test_interface $(B)/$(1)/test_kernels $(B)/$(1)/bench_kernels: $(B)/$(1)/%: tests/%.c tests/support.c $$(objects_$(1))
 	$(compile_$(1)) $(STRICT) $$< tests/support.c $(B)/$(1)/*/*.o -lm -o $$@
 endef
 
-.PHONY: bench check check-arm check-cortex-m clean
-check: $(addprefix $(B)/sanitized/,test_kernels digest fuzz) $(B)/host/digest.txt
+.PHONY: bench check check-arm check-cortex-m clean fuzz
+check: $(addprefix $(B)/sanitized/,test_kernels digest test_interface) $(B)/host/digest.txt
 	$(B)/sanitized/test_kernels
 	$(B)/sanitized/digest $(B)/fixtures best | diff $(B)/host/digest.txt -
-	$(B)/sanitized/fuzz $(B)/fixtures $(FUZZ_ROUNDS)
+	$(B)/sanitized/test_interface $(B)/fixtures
+
+# The corpus stays in the build folder, so that each run goes on from the last.
+fuzz: $(B)/fuzzing/fuzz $(B)/fixtures/model
+	mkdir -p $(B)/corpus && cd $(B) && FIXTURES=fixtures fuzzing/fuzz corpus -max_total_time=$(FUZZ_SECONDS) \
+		-max_len=68 -len_control=0 -verbosity=0 -print_final_stats=1
+
+$(B)/fuzzing/fuzz: tests/fuzz.c tests/support.c $(CORE:%.c=$(B)/fuzzing/%.o)
+	$(compile_fuzzing) -fsanitize=fuzzer $(STRICT) $^ -lm -o $@
 
 bench: $(B)/host/bench_kernels
 	$<
@@ -41,7 +53,7 @@ check-arm: $(foreach t,aarch64 pi-os-32 armv6,$(B)/$(t)/digest $(B)/$(t)/test_ke
 		$(B)/host/digest.txt $(B)/count_instructions.so
 	cd $(B) && ../tests/check_arm.sh
 
-$(foreach t,host sanitized aarch64 aarch64-no-simd pi-os-32 armv6 cortex-m,$(eval $(call target_rules,$(t))))
+$(foreach t,host sanitized fuzzing aarch64 aarch64-no-simd pi-os-32 armv6 cortex-m,$(eval $(call target_rules,$(t))))
 
 check-cortex-m: $(addprefix $(B)/cortex-m/,verify.elf enrol.elf test_kernels.elf) $(B)/host/firmware
 	cd $(B) && ../tests/check_cortex_m.sh

@@ -8,7 +8,7 @@ import pytest
 from edge_spkr.demo import CLIPS, DIGIT_TAKES, OWNER_ATTEMPT, OWNER_TAKES, STRANGER_ATTEMPT
 from edge_spkr.evaluation.metrics import ErrorCurve
 from edge_spkr.evaluation.trials import Trial, TrialSet
-from support.speech import hiss, synthetic, synthetic_digits, write_wav
+from support.speech import MODEL, hiss, synthetic, synthetic_digits, write_wav
 
 
 def test_the_demo(command):
@@ -67,6 +67,7 @@ def test_verifying_imports_nothing_heavy(command, tmp_path):
     arguments = ["-X", "importtime", "-m", "edge_spkr", "verify", "a", OWNER_ATTEMPT, "--store", tmp_path]
     imports = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True).stderr
     assert not re.search(r"\| +(torch|scipy|sklearn|matplotlib|rich|sounddevice|flask|edge_spkr_tools)$", imports, re.M)
+    assert not re.search(r"edge_spkr\.(evaluation|calibration)", imports)
 
 
 ENROLMENTS = [["profile", "file"], *(["=owner", f"audio/owner-take-{n}.wav"] for n in (1, 2, 3))]
@@ -108,6 +109,22 @@ def test_evaluate(command, trial_folder, tmp_path):
     assert float(rows[0]["score"]) == pytest.approx(alone["score"], abs=1e-4)
     page = (tmp_path / "r.html").read_text()
     assert "&lt;b&gt;v" in page and "<b>v" not in page and not re.search(r'(src|href)="http', page)
+
+
+def test_no_output_replaces_a_store_a_model_or_an_input(command, tool, trial_folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("EDGE_SPKR_PASSPHRASE", "correct horse")
+    command("enroll", "a", *OWNER_TAKES, "--store", tmp_path / "store")
+    (tmp_path / "model.c").write_bytes(MODEL.data)
+    (tmp_path / "link").symlink_to(tmp_path / "store" / "store.db")
+    for precious in ("store/store.db", "link", "model.c", "trials/trials.tsv", "trials/audio/quiet.wav"):
+        before = (path := tmp_path / precious).read_bytes()
+        for arguments in (
+            ["evaluate", trial_folder, "--scores"],
+            ["evaluate", trial_folder, "--report"],
+            ["backup", "--overwrite"],
+        ):
+            assert command(*arguments, path, "--store", tmp_path / "store").status == 2
+        assert tool("export", path).status == 2 and path.read_bytes() == before
 
 
 @pytest.mark.parametrize("delimiter", ",;\t")

@@ -9,7 +9,8 @@ from scipy import signal
 
 import edge_spkr
 from edge_spkr import AudioError, EnrolmentRefused, ModelError, UsageError
-from edge_spkr.attempt import Attempt, Claim, Scoring
+from edge_spkr.attempt import Attempt, Scoring
+from edge_spkr.core.attempt import Claim
 from edge_spkr.core.model import Model, Profile, kernel_sets
 from support import speech
 from support.speech import MODEL, RATE, hiss, synthetic
@@ -174,6 +175,13 @@ def test_a_stream_says_when_it_has_heard_enough(enrolled, cast):
 def test_a_rarer_false_accept_needs_a_higher_score_and_data_to_support_it(enrolled, cast):
     loose, usual, strict = (verify(enrolled, cast.owner, far=far).threshold for far in (0.01, 0.001, 0.0002))
     assert loose < usual < strict and usual == verify(enrolled, cast.owner).threshold
+    with pytest.raises(UsageError, match="shared among 1,000 people"):
+        Attempt(
+            Scoring(MODEL, far=0.001),
+            [Claim(Profile(MODEL, enrolled.profile("owner").data, "owner"))],
+            RATE,
+            crowd=1000,
+        )
     for far in (1e-9, 0, -1, 0.5, float("nan")):
         with pytest.raises(UsageError, match="false-accept rate"):
             verify(enrolled, cast.owner, far=far)

@@ -1,15 +1,19 @@
 import json
+from contextlib import nullcontext
 
+import numpy as np
 import pytest
 
 from edge_spkr import MicrophoneError
 from edge_spkr.kiosk.admin import Admin
 from edge_spkr.kiosk.desk import Desk
+from edge_spkr.lock.config import LockConfig
+from edge_spkr_tools.bench.doorway import Doorway
 from support.browser import chromium, heading, picture
 from support.needs import need_module
 from support.running import Running
 from support.sound_server import wait_until
-from support.speech import enrol_real_digits, enrol_synthetic, real_digits
+from support.speech import RATE, enrol_real_digits, enrol_synthetic, real_digits, synthetic, visitor_takes
 
 PIN, NAME = "204817", "<b>Zoë</b>"
 OURS = {"X-Kiosk": "1"}
@@ -62,6 +66,26 @@ def test_a_microphone_fault_is_shown_and_greets_nobody(client, verifier):
     enrol_synthetic(verifier, "owner", "free")
     client.post("/api/attempt", json={}, headers=OURS)
     wait_until(lambda: client.get("/api/screen", headers=OURS).json["title"] == "Out of order")
+
+
+def test_failures_delay_that_name_alone_and_an_unknown_name_gets_nowhere(verifier):
+    enrol_synthetic(verifier, "owner", "phrase")
+    verifier.enroll("visitor", visitor_takes(), sample_rate=RATE)
+    microphone = Doorway(verifier, LockConfig())
+    desk = Desk(verifier, lambda: nullcontext(microphone), lambda entry: None)
+
+    def check_in(name, clip):
+        microphone.discard()
+        microphone.play(np.pad(synthetic(clip), (RATE // 2, 0)))
+        desk.check_in(name)
+        wait_until(lambda: not desk.screen.busy and not desk._busy.locked())
+        return desk.screen.title
+
+    assert check_in("owner", "owner-phrase-4") == "Hello, owner"
+    assert check_in("nobody", "owner-phrase-4") == "You were not recognised"
+    assert {check_in("owner", "stranger-phrase") for _ in range(5)} == {"You were not recognised"}
+    assert check_in("owner", "owner-phrase-4") == "Too many attempts"
+    assert check_in("visitor", "visitor-attempt") == "Hello, visitor"
 
 
 def test_in_a_browser_with_real_speech(room, verifier, command, monkeypatch):

@@ -10,6 +10,7 @@ from edge_spkr.lock.config import ButtonConfig, LockConfig
 from edge_spkr.store import audit
 from edge_spkr.store.lockout import Lockout
 from edge_spkr_tools.bench.doorway import Doorway
+from support.sound_server import wait_until
 from support.speech import enrol_synthetic, hiss, synthetic, synthetic_digits
 
 WITH_BUTTON = LockConfig(button=ButtonConfig(27))
@@ -149,3 +150,34 @@ def test_the_log_is_bounded(verifier, monkeypatch):
     for number in range(12):
         audit.append(verifier.store, audit.Entry.note("lock", "fault", str(number)))
     assert [entry.reason for entry in audit.latest(verifier.store, 100)] == ["7", "8", "9", "10", "11"]
+
+
+def test_a_door_that_cannot_be_locked_again_stops_the_service(doorway, verifier):
+    def jammed():
+        raise OSError("the relay is stuck")
+
+    doorway.lock, doorway.answer = jammed, synthetic_digits
+    doorway.controller.pressed.set()
+    doorway.controller.step()
+    wait_until(lambda: doorway.door.stuck_open)
+    with pytest.raises(RuntimeError, match="could not be locked"):
+        doorway.controller.step()
+
+
+def test_chatter_draws_ten_prompts_and_then_one_in_thirty_seconds(verifier):
+    enrol_synthetic(verifier, "owner", "challenge")
+    doorway, prompts = Doorway(verifier, LockConfig()), []
+    doorway.answer = lambda digits: prompts.append(doorway.now)
+    while doorway.now < 600:
+        doorway.play(synthetic("stranger-phrase"))
+        doorway.run()
+    assert len(prompts) == pytest.approx(10 + 600 / 30, abs=1) and np.diff(prompts)[-5:].mean() > 27
+    assert not doorway.controller.lockout.failures
+
+
+def test_silence_is_no_guess_unless_it_drew_a_prompt(verifier):
+    enrol_synthetic(verifier, "owner", "phrase")
+    doorway = Doorway(verifier, LockConfig(mode="phrase", button=ButtonConfig(27)))
+    for _ in range(6):
+        press(doorway, lambda digits: None)
+    assert not doorway.controller.lockout.failures

@@ -14,7 +14,7 @@ from edge_spkr import MicrophoneError
 from edge_spkr.demo import OWNER_ATTEMPT
 from edge_spkr.live import microphone as microphone_module
 from edge_spkr.live.microphone import Microphone
-from edge_spkr.live.utterances import Ears
+from edge_spkr.live.utterances import Listener
 from support.needs import lacking, need_module
 from support.running import Running
 from support.speech import MODEL, as_pcm, enrol_synthetic, hiss, synthetic, synthetic_digits
@@ -78,10 +78,10 @@ def test_a_device_that_gives_zeros_is_a_fault(room, verifier, command, monkeypat
 def test_a_stalled_reader_gets_a_retry(room, verifier):
     enrol_synthetic(verifier, "owner", "free")
     with Microphone() as microphone:
-        ears = Ears(microphone, MODEL)
-        ears.hear()
+        listener = Listener(microphone, MODEL)
+        listener.hear()
         room.play(synthetic("owner-take-1"))
-        utterance = ears.wait_for_speech(10)
+        utterance = listener.wait_for_speech(10)
         time.sleep(2)
         result = utterance.judge(verifier.stream("owner", sample_rate=utterance.sample_rate))
         assert (result.verdict, result.reason) == ("retry", "audio_lost") and microphone.losses >= 1
@@ -93,7 +93,7 @@ def test_capture_resumes_after_the_device_vanishes_or_freezes(room, mishap):
         microphone.read()
         room.process.send_signal(mishap)
         with pytest.raises(MicrophoneError):
-            Ears(microphone, MODEL).idle(10)
+            Listener(microphone, MODEL).idle(10)
         room.stop()
         room.start()
         assert any(microphone.read().samples.any() for _ in range(100))

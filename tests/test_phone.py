@@ -2,18 +2,21 @@
 
 import functools
 import http.server
+import shutil
 import threading
 
 import numpy as np
 import pytest
 from scipy.signal import resample_poly
 
+from edge_spkr import Verifier
 from edge_spkr.demo import DIGIT_TAKES
 from edge_spkr_tools.phone import build_app
 from support import speech
 from support.browser import chromium, heading, picture
+from support.frozen import FROZEN, old_store
 from support.needs import need_program
-from support.speech import MODEL, real_digits, synthetic_digits
+from support.speech import MODEL, real_digits, synthetic, synthetic_digits
 
 PHONE = {"viewport": {"width": 390, "height": 780}}
 
@@ -117,6 +120,44 @@ def test_a_challenge_refuses_a_replay(room, server, verifier):
             recording = real_digits(0, page.inner_text("#digits").split(), 5) if recording is None else recording
             room.play(recording, after=0.3)
             heading(page, outcome)
+
+
+def test_a_voice_stored_by_0_1_0_unlocks_safely_and_moves_to_the_new_model(room, server, app, tmp_path):
+    with Verifier(old_store(tmp_path / "old")) as old:
+        profile, native = (
+            old.profile("Pat").data,
+            old.verify("Pat", synthetic("owner-phrase-4"), sample_rate=speech.RATE),
+        )
+    keep = """async (profile) => {
+        const { saveOwner } = await import("./storage.js"), model = await (await fetch("old.spkr")).arrayBuffer();
+        await saveOwner({ profile: new Uint8Array(profile), model: new Uint8Array(model) });
+    }"""
+    stored_size = "async () => (await (await import('./storage.js')).loadOwner()).model.length"
+    shutil.copy(FROZEN / "model.spkr", app / "old.spkr")
+
+    def unlock():
+        tap(page, "Unlock")
+        heading(page, "Say your passphrase")
+        room.play(synthetic("owner-phrase-4"), after=0.3)
+        heading(page, "Unlocked")
+
+    with chromium() as browser:
+        page = browser.new_context(permissions=["microphone"], **PHONE).new_page()
+        page.goto(server.url)
+        page.evaluate(keep, list(profile))
+        page.reload()
+        unlock()
+        assert f"threshold {native.threshold:.1f}" in page.inner_text("#score") and "older model" in page.inner_text(
+            "#text"
+        )
+        tap(page, "Enrol again")
+        heading(page, "Say your passphrase")
+        for take in (1, 2, 3):
+            room.play(synthetic(f"owner-phrase-{take}"), after=1.2).wait()
+        heading(page, "Your voice is set up")
+        assert page.evaluate(stored_size) == len(MODEL.data)
+        unlock()
+        assert "older model" not in page.inner_text("#text")
 
 
 @pytest.mark.parametrize("simd", [True, False])

@@ -5,7 +5,9 @@ import sqlite3
 import stat
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import numpy as np
@@ -14,17 +16,19 @@ import pytest
 import edge_spkr
 from edge_spkr import ModelError, StoreError, UsageError
 from edge_spkr.core.model import Model, Profile
-from edge_spkr.store import audit
+from edge_spkr.store import audit, models, profiles
 from support.speech import MODEL, RATE, enrol_synthetic, synthetic, visitor_takes
 
 # Saves copies of the first profile under new names, and prints each name once it is saved.
 WRITER = """
 import itertools, sys
-from edge_spkr.store.database import Store
-store = Store(sys.argv[1])
-data, model = store.profile_data("owner"), store.model_data()
+from edge_spkr import Verifier
+from edge_spkr.core.model import Profile
+from edge_spkr.store import profiles
+verifier = Verifier(sys.argv[1])
+first = verifier.profile("owner")
 for n in itertools.islice(itertools.count(), int(sys.argv[3])):
-    store.save_profile(f"{sys.argv[2]} {n}", "free", data, model)
+    profiles.save(verifier.store, Profile(first.model, first.data, f"{sys.argv[2]} {n}"))
     print(f"{sys.argv[2]} {n}", flush=True)
 """
 
@@ -98,7 +102,9 @@ def test_a_full_disk_loses_nothing(owned):
 def test_remove_really_erases(owned):
     owned.enroll("Zebedee", synthetic("visitor-take"), sample_rate=RATE)
     audit.append(owned.store, audit.Entry(0, "lock", "Zebedee", "accept", "match"))
+    audit.append(owned.store, audit.Entry.note("lock", "fault", "the profile of 'Zebedee' is damaged"))
     traces = [b"Zebedee", owned.profile("Zebedee").data[200:260]]
+    owned.enroll("Zebedee", synthetic("visitor-attempt"), sample_rate=RATE, add=True)
     assert all(trace in owned.store.path.read_bytes() for trace in traces)
     owned.remove("Zebedee")
     assert not any(trace in file.read_bytes() for trace in traces for file in owned.store.folder.iterdir())
@@ -115,17 +121,28 @@ def test_a_running_verifier_sees_other_programs_changes(owned):
     assert not owned.identify(synthetic("visitor-attempt"), sample_rate=RATE)
 
 
-def test_a_store_keeps_its_own_model(tmp_path):
+def test_a_chosen_model_is_kept_and_pinned_until_it_is_unpinned(tmp_path, command):
     weights = bytearray(MODEL.sections["POOL"])
     weights[-1] ^= 1
     (tmp_path / "other.spkr").write_bytes(MODEL.with_sections({"POOL": bytes(weights)}).data)
-    (tmp_path / "default.spkr").write_bytes(MODEL.data)
     with edge_spkr.Verifier(tmp_path / "store", model=tmp_path / "other.spkr") as verifier:
         enrol_synthetic(verifier, "owner", "free")
     (tmp_path / "other.spkr").unlink()
     assert_whole(verifier, [])
-    with pytest.raises(ModelError, match="another model"):
-        edge_spkr.Verifier(tmp_path / "store", model=tmp_path / "default.spkr")
+    with edge_spkr.Verifier(tmp_path / "store") as verifier:
+        verifier.enroll("second", visitor_takes(), sample_rate=RATE)
+        assert verifier.profile("second").model is verifier.profile("owner").model
+        assert command("unpin", "--store", tmp_path / "store").status == 0
+        verifier.enroll("second", visitor_takes(), sample_rate=RATE, overwrite=True)
+        assert [person.state for person in verifier.people()] == ["old_model", "current"]
+        verifier.remove("owner")
+        assert models.identities(verifier.store) == [MODEL.identity]
+
+
+def test_the_stores_model_with_another_calibration_is_an_error(owned, tmp_path):
+    (tmp_path / "other.spkr").write_bytes(MODEL.with_sections({"calb": None}).data)
+    with pytest.raises(ModelError, match="another calibration"):
+        edge_spkr.Verifier(owned.store.folder, model=tmp_path / "other.spkr")
 
 
 @pytest.mark.parametrize(
@@ -172,17 +189,29 @@ def test_a_newer_or_foreign_store_is_an_error_and_is_left_alone(owned):
     assert owned.store.path.read_text() == "notes\n" * 500
 
 
-def test_backup_and_restore(owned, command, tmp_path, monkeypatch):
-    file, new = tmp_path / "door.backup", tmp_path / "new"
-    monkeypatch.setenv("EDGE_SPKR_PASSPHRASE", "correct horse")
-    assert command("backup", file, "--store", owned.store.folder).status == 0
-    assert b"owner" not in file.read_bytes() and b"SQLite" not in file.read_bytes()
-    assert command("backup", file, "--store", owned.store.folder).status == 2
-    assert command("restore", file, "--store", new).status == 0
-    with edge_spkr.Verifier(new) as restored:
-        assert restored.profile("owner").data == owned.profile("owner").data
-        assert_whole(restored, [])
-    assert "already holds people" in command("restore", file, "--store", new).err
-    monkeypatch.setenv("EDGE_SPKR_PASSPHRASE", "wrong horse")
-    assert "passphrase is wrong" in command("restore", file, "--store", new, "--overwrite").err
-    assert_whole(restored, [])
+def test_threads_that_share_a_verifier_never_name_a_removed_person(owned):
+    visitor = synthetic("visitor-attempt")
+    owned.enroll("visitor", visitor_takes(), sample_rate=RATE)
+    kept, owner = owned.profile("visitor"), owned.profile("owner")
+    with owned.store.writing():
+        for number in range(30):
+            profiles.save(owned.store, Profile(owner.model, owner.data, str(number)))
+    stop = threading.Event()
+
+    def keep_identifying():
+        while not stop.is_set():
+            owned.identify(visitor[:1600], sample_rate=RATE)
+
+    with ThreadPoolExecutor() as pool:
+        others = [pool.submit(keep_identifying) for _ in range(2)]
+        try:
+            for _ in range(25):
+                begun = owned.stream(sample_rate=RATE)
+                begun.push(visitor)
+                assert owned.identify(visitor, sample_rate=RATE).name == "visitor"
+                owned.remove("visitor")
+                assert owned.identify(visitor, sample_rate=RATE).name is None and not begun.finish()
+                profiles.save(owned.store, kept)
+        finally:
+            stop.set()
+    assert [other.result() for other in others] == [None, None]

@@ -4,8 +4,8 @@ import pytest
 import edge_spkr
 from edge_spkr.core.frontend import analyse
 from edge_spkr.core.model import Model, kernel_sets
+from edge_spkr.core.network import CoreNetwork
 from edge_spkr.embedders.tflite_engine import TfliteEngine
-from edge_spkr_tools.bench.network import CoreNetwork
 from support.needs import need_module
 from support.speech import MODEL, RATE, as_pcm, enrol_synthetic, synthetic, synthetic_digits
 

@@ -5,7 +5,6 @@
 
 #include "support.h"
 
-static const char *const owner_files[SPKR_MODES] = {"owner-attempt", "owner-phrase-4", "owner-prompt"};
 static const char *folder;
 
 static unsigned long hash(const void *bytes, size_t size) {
@@ -50,17 +49,16 @@ static void print_mode(const spkr_model *model, spkr_mode mode) {
     CHECK(open_profile(model, file, &profile, &memory) == SPKR_OK);
     printf("profile of mode %d: %lu bytes, %08lx\n", mode, (unsigned long)file.size, hash(file.bytes, file.size));
     spkr_claim claim = {profile, mode == SPKR_CHALLENGE ? SPOKEN_PROMPT : NULL};
-    print_attempt(model, claim, owner_files[mode], SPKR_BACKEND_DEFAULT, SPKR_ACCEPT);
+    print_attempt(model, claim, mode_attempts[mode], SPKR_BACKEND_DEFAULT, SPKR_ACCEPT);
     print_attempt(model, claim, "stranger-phrase", SPKR_BACKEND_DEFAULT, SPKR_REJECT);
-    print_attempt(model, claim, owner_files[mode], SPKR_BACKEND_EVIDENCE, SPKR_RETRY);
+    print_attempt(model, claim, mode_attempts[mode], SPKR_BACKEND_EVIDENCE, SPKR_RETRY);
     for (int i = 0; i < 3; i++) free(audio[i].bytes);
     free(file.bytes);
     free(memory);
 }
 
 static void repeat_attempt(const spkr_model *model, spkr_mode mode, int times) {
-    static const char *const profiles[SPKR_MODES] = {"free.profile", "phrase.profile", "challenge.profile"};
-    blob file = read_file(folder, profiles[mode]), audio = read_file(folder, owner_files[mode]);
+    blob file = read_file(folder, mode_profiles[mode]), audio = read_file(folder, mode_attempts[mode]);
     spkr_profile *profile;
     void *memory;
     spkr_result result;

@@ -1,14 +1,20 @@
-"""Writes what the C tests read: the default model, the demo's clips as raw samples, and a profile of each mode."""
+"""Writes what the C tests read: the default model, the demo's clips as raw samples, a profile of each mode, and
+files of release 0.1.0."""
 
+import lzma
+import shutil
+import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path
 
 from edge_spkr.attempt import Scoring
 from edge_spkr.audio.sources import load
 from edge_spkr.core.model import Model
+from edge_spkr.core.upgrade import AMENDMENT
 from edge_spkr.demo import CLIPS, DIGIT_TAKES, OWNER_TAKES, owner_saying
 from edge_spkr.enrolment import Enrolment
-from edge_spkr_tools.export.files import c_source
+from edge_spkr_tools.export.files import c_source, lean
 
 out, model = Path(sys.argv[1]), Model.load()
 out.mkdir(parents=True, exist_ok=True)
@@ -25,5 +31,12 @@ for mode, takes in {
     for file, text in takes.items():
         enrolment.require(file, text)
     (out / f"{mode}.profile").write_bytes(enrolment.finish().data)
-(out / "model_data.c").write_text(c_source(model.data, "spkr_model_data"), encoding="ascii")
+(out / "model_data.c").write_text(c_source(lean(model).data, "spkr_model_data"), encoding="ascii")
 (out / "model").write_bytes(model.data)
+
+frozen = Path(__file__).parents[2] / "tests" / "frozen" / "0.1.0"
+with closing(sqlite3.connect(":memory:")) as db:
+    db.deserialize(lzma.decompress((frozen / "store.db.xz").read_bytes()))
+    (out / "profile-0.1.0").write_bytes(db.execute("SELECT data FROM profiles WHERE mode = 'challenge'").fetchone()[0])
+shutil.copy(frozen / "model.spkr", out / "model-0.1.0")
+shutil.copy(AMENDMENT, out / "amendment")

@@ -1,105 +1,111 @@
-/* Damages models and profiles, and uses whatever still opens. Run under the sanitizers: fuzz FIXTURES ROUNDS */
+/* libFuzzer's target. An input is a few edits to the default model, to a profile, or to an owner's speech; whatever
+ * still opens is then used for a whole attempt. Checksums are mended, so that the edits reach the parsers. */
 #include <string.h>
 
 #include "../src/container.h"
 #include "support.h"
 
-static int32_t awkward_value(void) {
-    static const int32_t values[] = {
-        0,        1, -1, 2, 8, 16, 32, 64, 127, 256, 0x7FFF7FFF, -0x7FFF8000, 0x7F7F7F7F, -0x7F7F7F80, INT32_MAX - 1,
-        INT32_MIN};
-    return random_bits() % 4 ? values[random_bits() % COUNT(values)] : (int32_t)random_bits();
+typedef struct {
+    uint8_t target, mode, backend, rate;
+} header;
+
+typedef struct {
+    uint8_t section, repeats_shift;
+    uint16_t place;
+    int32_t value;
+} edit;
+
+enum { EDIT_MODEL, EDIT_PROFILE, EDIT_SPEECH, TARGETS };
+
+static blob model_file, profile_files[SPKR_MODES], speech_files[SPKR_MODES];
+static spkr_model *pristine;
+
+int LLVMFuzzerInitialize(int *count, char ***arguments) {
+    static void *memory;
+    const char *folder = getenv("FIXTURES");
+    (void)count, (void)arguments;
+    CHECK(folder);
+    model_file = read_file(folder, "model");
+    CHECK(open_model(model_file, &pristine, &memory) == SPKR_OK);
+    for (int mode = 0; mode < SPKR_MODES; mode++) {
+        profile_files[mode] = read_file(folder, mode_profiles[mode]);
+        speech_files[mode] = read_file(folder, mode_attempts[mode]);
+    }
+    return 0;
 }
 
-/* The checksum is mended afterwards, so that the damage reaches the parsers. Sections lead with their sizes. */
-static blob mutated(blob original) {
+static void apply(const edit *change, int32_t *words, size_t count) {
+    if (!count) return;
+    /* Sections lead with their sizes, so half of all places are near the start. */
+    size_t at = change->place & 1 ? change->place / 2u % 32 % count : change->place * count >> 16;
+    for (size_t end = at + ((size_t)1 << change->repeats_shift % 16); at < end && at < count; at++)
+        words[at] = change->value;
+}
+
+static blob edited(blob original, int is_container, const uint8_t *edits, size_t size) {
     blob file = copy_of(original.bytes, original.size);
-    const spkr_container *pristine = original.bytes;
-    const spkr_section *section = (const spkr_section *)(pristine + 1) + random_bits() % pristine->section_count;
-    size_t start = section->offset / 4, words = section->size / 4, kind = random_bits() % 8;
-    if (kind == 0) start = 2, words = 3 + 3 * pristine->section_count;
-    if (kind >= 5 && words > 16) words = 16;
-    size_t at = random_bits() % words, run = kind == 1 || kind == 2 ? words - at : 1;
-    int32_t value = awkward_value(), *target = (int32_t *)file.bytes + start + at;
-    for (size_t i = 0; i < run; i++)
-        target[i] = kind == 2   ? (int32_t)random_bits() & ~1
-                    : kind == 7 ? (int32_t)((uint32_t)target[i] + random_bits() % 5 - 2)
-                                : value;
+    const spkr_container *layout = original.bytes;
+    for (edit change; size >= sizeof change; edits += sizeof change, size -= sizeof change) {
+        memcpy(&change, edits, sizeof change);
+        spkr_section part = {"", 0, (uint32_t)file.size};
+        if (is_container) {
+            const uint32_t index = change.section % (layout->section_count + 1);
+            const spkr_section table = {"", 8, 12 + 12 * layout->section_count};
+            part = index < layout->section_count ? ((const spkr_section *)(layout + 1))[index] : table;
+        }
+        apply(&change, (int32_t *)file.bytes + part.offset / 4, part.size / 4);
+    }
+    if (!is_container) return file;
     ((spkr_container *)file.bytes)->size = (uint32_t)file.size;
     spkr_container_seal(file.bytes);
     return file;
 }
 
-static void check_plain_damage(blob original, const spkr_model *model) {
-    for (int round = 0; round < 40; round++) {
-        blob file = copy_of(original.bytes, round % 2    ? original.size
-                                            : round < 30 ? (size_t)round
-                                                         : random_bits() % original.size);
-        if (round % 2)
-            ((uint8_t *)file.bytes)[random_bits() % (round < 20 ? 64 : file.size)] ^= (uint8_t)(1 << round / 2 % 8);
-        spkr_model *other;
-        spkr_profile *profile;
-        void *memory;
-        CHECK((model ? open_profile(model, file, &profile, &memory) : open_model(file, &other, &memory)) != SPKR_OK);
-        free(memory);
-        free(file.bytes);
-    }
-}
-
-static int use_profile(const spkr_model *model, blob file, blob speech, int round) {
+static void use_profile(const spkr_model *model, blob file, blob speech, header choice) {
+    static const int32_t rates[] = {SPKR_RATE, SPKR_RATE, SPKR_RATE, 8000, 22050, 48000};
     spkr_profile *profile;
     void *memory;
-    int opened = open_profile(model, file, &profile, &memory) == SPKR_OK;
-    if (opened) {
+    if (open_profile(model, file, &profile, &memory) == SPKR_OK) {
+        const spkr_mode mode = spkr_profile_mode(profile);
+        const take words = {NULL, mode == SPKR_CHALLENGE ? SPOKEN_PROMPT : NULL};
+        spkr_attempt_options options = {rates[choice.rate % COUNT(rates)], (spkr_backend)(choice.backend % 10), 0,
+                                        choice.rate};
         spkr_result result;
-        spkr_attempt_options options = {round % 5 ? SPKR_RATE : 22050,
-                                        round % 2 ? SPKR_BACKEND_EVIDENCE : SPKR_BACKEND_DEFAULT, 0, 1000};
-        spkr_claim claim = {profile, spkr_profile_mode(profile) == SPKR_CHALLENGE ? SPOKEN_PROMPT : NULL};
-        attempt(model, &options, claim, speech, 4096, &result);
-        attempt(model, &options, claim, (blob){speech.bytes, 400}, 4096, &result);
+        if (attempt(model, &options, (spkr_claim){profile, words.digits}, speech, 4096, &result) == SPKR_OK)
+            CHECK(result.verdict != SPKR_ACCEPT ||
+                  (result.score_q12 > result.threshold_q12 && result.word_score_q12 >= result.word_threshold_q12));
+        attempt(model, &options, (spkr_claim){profile, words.digits}, (blob){speech.bytes, 400}, 4096, &result);
         CHECK(result.verdict != SPKR_ACCEPT);
-        if (round % 8 == 0)
-            free(enrol(model, &(spkr_enrolment_options){SPKR_FREE, SPKR_RATE, 0, profile}, &speech,
-                       mode_takes[SPKR_FREE], 1)
-                     .bytes);
+        if (choice.backend >= 192)
+            free(enrol(model, &(spkr_enrolment_options){mode, SPKR_RATE, 0, profile}, &speech, &words, 1).bytes);
     }
     free(memory);
-    return opened;
 }
 
-int main(int count, char **arguments) {
-    CHECK(count == 3);
-    blob model_file = read_file(arguments[1], "model"), whole = read_file(arguments[1], "owner-phrase-4"),
-         speech = {whole.bytes, 4 * 20000};
-    blob profiles[] = {read_file(arguments[1], "free.profile"), read_file(arguments[1], "phrase.profile"),
-                       read_file(arguments[1], "challenge.profile")};
-    spkr_model *model, *other;
-    void *memory, *other_memory;
-    int rounds = atoi(arguments[2]), models_opened = 0, profiles_opened = 0;
-    CHECK(open_model(model_file, &model, &memory) == SPKR_OK);
-    check_plain_damage(model_file, NULL);
-    check_plain_damage(profiles[SPKR_CHALLENGE], model);
-    for (int round = 0; round < rounds; round++) {
-        blob file = mutated(profiles[round % SPKR_MODES]);
-        profiles_opened += use_profile(model, file, speech, round);
-        free(file.bytes);
-
-        file = mutated(model_file);
-        if (open_model(file, &other, &other_memory) == SPKR_OK) {
-            blob takes[] = {speech, speech, speech};
-            blob profile = enrol(other, &(spkr_enrolment_options){SPKR_PHRASE, SPKR_RATE, 0, NULL}, takes,
-                                 mode_takes[SPKR_PHRASE], 3);
-            use_profile(other, profile, speech, round);
-            free(profile.bytes);
-            models_opened++;
-        }
-        free(other_memory);
-        free(file.bytes);
+static void use_model(blob file, header choice) {
+    spkr_model *model;
+    void *memory;
+    if (open_model(file, &model, &memory) == SPKR_OK) {
+        const blob speech = speech_files[SPKR_PHRASE], takes[] = {speech, speech, speech};
+        const spkr_enrolment_options options = {choice.mode % 2 ? SPKR_PHRASE : SPKR_FREE, SPKR_RATE, choice.mode & 2,
+                                                NULL};
+        blob profile = enrol(model, &options, takes, mode_takes[SPKR_PHRASE], COUNT(takes));
+        use_profile(model, profile, speech, choice);
+        free(profile.bytes);
     }
-    printf("of %d damaged copies each, %d models and %d profiles opened and were used safely\n", rounds, models_opened,
-           profiles_opened);
-    CHECK(models_opened && profiles_opened && models_opened < rounds && profiles_opened < rounds);
-    for (size_t i = 0; i < COUNT(profiles); i++) free(profiles[i].bytes);
-    free(model_file.bytes), free(whole.bytes), free(memory);
+    free(memory);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size) {
+    header choice;
+    if (size < sizeof choice) return -1;
+    memcpy(&choice, input, sizeof choice);
+    const int target = choice.target % TARGETS, mode = choice.mode % SPKR_MODES;
+    const blob originals[TARGETS] = {model_file, profile_files[mode], speech_files[mode]};
+    blob file = edited(originals[target], target != EDIT_SPEECH, input + sizeof choice, size - sizeof choice);
+    if (target == EDIT_MODEL) use_model(file, choice);
+    if (target == EDIT_PROFILE) use_profile(pristine, file, speech_files[mode], choice);
+    if (target == EDIT_SPEECH) use_profile(pristine, profile_files[mode], file, choice);
+    free(file.bytes);
     return 0;
 }

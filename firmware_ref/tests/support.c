@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+const char *const mode_attempts[SPKR_MODES] = {"owner-attempt", "owner-phrase-4", "owner-prompt"};
+const char *const mode_profiles[SPKR_MODES] = {"free.profile", "phrase.profile", "challenge.profile"};
 const take mode_takes[SPKR_MODES][3] = {
     {{"owner-take-1", NULL}, {"owner-take-2", NULL}, {"owner-take-3", NULL}},
     {{"owner-phrase-1", NULL}, {"owner-phrase-2", NULL}, {"owner-phrase-3", NULL}},

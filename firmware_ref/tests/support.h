@@ -22,6 +22,7 @@ typedef struct {
 
 /* The synthetic takes that fixtures.py writes, for each mode. */
 extern const take mode_takes[SPKR_MODES][3];
+extern const char *const mode_attempts[SPKR_MODES], *const mode_profiles[SPKR_MODES];
 #define SPOKEN_PROMPT "40917"
 
 uint32_t random_bits(void);

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pytest
 import soundfile
 
 from edge_spkr.audio.sources import load
@@ -63,18 +64,21 @@ def enrol_synthetic(verifier, name, mode):
 @cache
 def index(split, corpus):
     if not (CORPUS / "clips.tsv").is_file():
-        lacking("needs real speech: set EDGE_SPKR_SPEECH to the packed corpus (docs/testing.md)")
+        is_expected = "EDGE_SPKR_SPEECH" in os.environ or CORPUS.exists()
+        (lacking if is_expected else pytest.skip)(
+            "needs real speech: set EDGE_SPKR_SPEECH to the packed corpus (docs/testing.md)"
+        )
     with (CORPUS / "clips.tsv").open(encoding="utf-8") as file:
         return [row for row in csv.DictReader(file, delimiter="\t") if (row["split"], row["corpus"]) == (split, corpus)]
 
 
 @cache
-def _packed(file):
+def packed(file):
     return soundfile.read(CORPUS / file, dtype="float32")[0]
 
 
 def real(row):
-    return _packed(row["file"])[int(row["start"]) :][: int(row["samples"])]
+    return packed(row["file"])[int(row["start"]) :][: int(row["samples"])]
 
 
 def speakers(split, corpus):
