@@ -18,14 +18,9 @@ from edge_spkr_tools.calibration.cohort import with_cohort_and_probes
 from edge_spkr_tools.calibration.gathering import Gathered
 from edge_spkr_tools.corpus.voices import load_voices
 from edge_spkr_tools.frontend.tables import settings_section
-from edge_spkr_tools.training.train import load_recordings, trial_sets
-
-PLACES = 3
+from edge_spkr_tools.training.train import Job, load_recordings, trial_sets
 
 
-class AsShipped(Model):
-    def __init__(self, data: bytes) -> None:
-        self._open(data, "the model")
 
 
 def with_todays_settings(shipped: Model) -> Model:
@@ -45,7 +40,7 @@ def amendment(shipped: Model, model: Model, measured: list[Gathered]) -> bytes:
 
 if __name__ == "__main__":
     model_file, train, dev = map(Path, sys.argv[1:])
-    shipped, voices = AsShipped(model_file.read_bytes()), load_voices(find_clips(train))
+    shipped, voices = Model.as_written(model_file.read_bytes()), load_voices(find_clips(train))
     recordings = load_recordings(train, voices)
     model = with_cohort_and_probes(with_todays_settings(shipped), voices, recordings, seed=0)
-    AMENDMENT.write_bytes(amendment(shipped, model, table.measure(model, trial_sets([dev]), recordings, PLACES)))
+    AMENDMENT.write_bytes(amendment(shipped, model, table.measure(model, trial_sets([dev]), recordings, Job.places)))

@@ -3,26 +3,24 @@
 from __future__ import annotations
 
 import sys
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 
-from edge_spkr import EnrolmentRefused, Result, Verifier
+from edge_spkr import EnrolmentRefused, Result
 from edge_spkr.attempt import Attempt, Scoring
 from edge_spkr.audio.sources import Audio
-from edge_spkr.calibration.site_calibration import calibrate_store
 from edge_spkr.core.attempt import Claim
 from edge_spkr.core.model import Model
 from edge_spkr.enrolment import Enrolment
 from edge_spkr.evaluation.metrics import Outcomes, eer, percent
 from edge_spkr.evaluation.trials import TrialRun, TrialSet
-from edge_spkr_tools.bench.resemblyzer import resemblyzer_embedder
 
 RATE, SCORING = 16000, Scoring(Model.load())
 Rows = Iterator[list[object]]
+MOST_OFFERS = 600
 RATES = ["Voice EER", "Strangers accepted", "Owners refused"]
 
 
@@ -66,14 +64,6 @@ def backends(dev: Path) -> Rows:
         ]
 
 
-def words(dev: Path) -> Rows:
-    sets = [trials for trials in map(TrialSet.read, sorted(dev.iterdir())) if trials.mode != "free"]
-    yield ["Words EER", *(trials.name for trials in sets)]
-    for backend in ("dtw", "hmm", "default"):
-        runs = (TrialRun(trials, SCORING.but(backend, None), trials.mode) for trials in sets)
-        yield [backend, *(percent(Outcomes.of(run.trials, run.results()).summary()["word_eer"]) for run in runs)]
-
-
 class Chapters:
     """The `free` folder: a profile for each audiobook chapter, and the 3 s pieces that follow its enrolment."""
 
@@ -100,29 +90,18 @@ class Chapters:
                 yield chapter, Audio(samples[start : start + size], RATE)
 
 
-def _until_enough(claim: Claim, audio: Audio) -> Result:
-    attempt = Attempt(SCORING, [claim], RATE)
-    any(attempt.push(audio.samples[start : start + 1600]) for start in range(0, len(audio.samples), 1600))
-    return attempt.finish()
-
-
 def seconds(dev: Path) -> Rows:
     yield ["Seconds of audio", *RATES, "Owners refused on the day of enrolment"]
     data = Chapters(dev)
-    for length, stops in ((1.5, False), (3, False), (5, False), (10, False), (10, True)):
+    for length in (1.5, 3, 5, 10):
         found = defaultdict(list)
         for chapter, audio in data.stretches(length):
             kinds = data.rivals[chapter] | ({chapter: "same day"} if chapter in data.profiles else {})
             claims = [Claim(data.profiles[name]) for name in kinds]
-            results = (
-                [_until_enough(claim, audio) for claim in claims]
-                if stops
-                else Attempt(SCORING, claims, RATE).push_all(audio).results()
-            )
+            results = Attempt(SCORING, claims, RATE).push_all(audio).results()
             for kind, result in zip(kinds.values(), results, strict=True):
                 found[kind].append(result)
-        label = f"up to {length}, stopping when it has heard enough" if stops else length
-        yield [label, *rates(found["owner"], found["stranger"]), rates(found["same day"], found["stranger"])[-1]]
+        yield [length, *rates(found["owner"], found["stranger"]), rates(found["same day"], found["stranger"])[-1]]
 
 
 def identify(dev: Path) -> Rows:
@@ -138,7 +117,7 @@ def identify(dev: Path) -> Rows:
     data, rng, chapters = Chapters(dev), np.random.default_rng(0), defaultdict(list)
     for name in data.profiles:
         chapters[data.speaker[name]].append(name)
-    for people, length in ((5, 3), (20, 3), (40, 3), (5, 6), (20, 6), (40, 6)):
+    for people, length in ((5, 3), (20, 3), (40, 3)):
         found = defaultdict(list)
         for chapter, audio in data.stretches(length):
             claims = [Claim(profile) for profile in data.profiles.values()]
@@ -185,22 +164,30 @@ def added(dev: Path) -> Rows:
         yield [label, *rates(found[side, "owner"], found[side, "stranger"])]
 
 
-def outside(dev: Path) -> Rows:
-    yield ["On speakers left out of the fit", *RATES]
-    for label, embedder in (("Built-in model, calibrated", None), ("Fused with Resemblyzer", resemblyzer_embedder())):
-        with tempfile.TemporaryDirectory() as store, Verifier(store, embedder=embedder) as verifier:
-            outcome = calibrate_store(verifier, dev / "free")
-        for shown, found in (("Built-in model, as shipped", outcome.before), (label, outcome.after)):
-            if found:
-                yield [
-                    shown,
-                    percent(found.eer),
-                    percent(found.strangers_accepted, 3),
-                    percent(found.owners_refused, 0),
-                ]
+def additions(dev: Path) -> Rows:
+    """Each profile is offered takes that it has not heard: its owner's, and those of strangers of the same sex."""
+    yield ["Folder", "Takes offered", "Honest additions stored", "Strangers' additions stored"]
+    for name, count in (("free", 3), ("free-doorway", 3), ("sentence", 3), ("pin", 3), ("pin", 1), ("challenge", 2)):
+        trials, rng = TrialSet.read(dev / name), np.random.default_rng(0)
+        profiles, speaker = TrialRun(trials, SCORING, trials.mode).profiles, trials.speakers()
+        offers, stored = defaultdict(list), defaultdict(list)
+        for trial in trials.without("wrong-phrase").trials:
+            if trial.profile in profiles:
+                offers[trial.kind, trial.profile, speaker[trial.file]].append(trial)
+        for kind in ("owner", "stranger"):
+            chosen = [tried for key, tried in offers.items() if key[0] == kind]
+            for tried in (chosen[index][:count] for index in rng.permutation(len(chosen))[:MOST_OFFERS]):
+                enrolment = Enrolment(SCORING, "", trials.mode, extend=profiles[tried[0].profile])
+                try:
+                    for trial in tried:
+                        enrolment.require(trials.folder / trial.file, trial.prompt)
+                    stored[kind].append(bool(enrolment.finish()))
+                except EnrolmentRefused:
+                    stored[kind].append(False)
+        yield [name, count, *(f"{sum(each)} of {len(each)}" for each in stored.values())]
 
 
-TABLES: list[Callable[[Path], Rows]] = [folders, backends, words, seconds, identify, added, outside]
+TABLES: list[Callable[[Path], Rows]] = [folders, backends, seconds, identify, added, additions]
 
 if __name__ == "__main__":
     for table in TABLES:

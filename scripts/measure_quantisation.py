@@ -1,6 +1,6 @@
 """What fixed point costs each matcher, as the EER of its raw score beside that of the same matcher in float.
 
-Usage: measure_quantisation.py TRAIN CHECKPOINT FOLDER..., with the corpus and checkpoint that made the default model.
+Usage: measure_quantisation.py TRAIN UNLABELLED CHECKPOINT FOLDER..., with what made the default model.
 """
 
 from __future__ import annotations
@@ -21,14 +21,17 @@ from edge_spkr.core.model import Model
 from edge_spkr.evaluation.corpus import find_clips
 from edge_spkr.evaluation.metrics import eer, percent
 from edge_spkr.evaluation.trials import TrialRun, TrialSet
-from edge_spkr_tools.corpus.voices import load_sounds, load_voices
+from edge_spkr_tools.corpus.voices import load_voices
 from edge_spkr_tools.frontend.envelope import speech_envelopes
 from edge_spkr_tools.frontend.tables import FrontendSpec
 from edge_spkr_tools.lab.classifier import log_sum, squared_distances
 from edge_spkr_tools.lab.codebooks import lbg
 from edge_spkr_tools.training.assembly import speech_cepstra, train_background
+from edge_spkr_tools.training.batches import pooled_frames
 from edge_spkr_tools.training.classic import Background
-from edge_spkr_tools.training.network import Embedder, Outputs, Shape
+from edge_spkr_tools.training.network import OUTPUT_STRIDE, Embedder, Outputs, Shape
+from edge_spkr_tools.training.quantise import measure_ranges
+from edge_spkr_tools.training.train import load_recordings, typical_input, unlabelled_voices
 
 MODEL = Model.load().with_sections({"calb": None})
 CODEWORDS, TOP_MIXTURES, SVM_C = 64, 5, 8  # as in the core
@@ -36,17 +39,15 @@ CODEWORDS, TOP_MIXTURES, SVM_C = 64, 5, 8  # as in the core
 
 @torch.no_grad()
 def embed(embedder: Embedder, recordings: list[np.ndarray]) -> np.ndarray:
-    (stride, middle), parts = embedder.shape.timing(len(embedder.blocks) - 1), []
-    for frames in (analyse(MODEL, samples) for samples in recordings):
-        outputs = embedder.frames(
-            torch.from_numpy(np.pad(frames["network_input"], [(middle, middle + 1), (0, 0)]))[None]
-        )
-        is_speech = np.pad(frames["speech"], (0, stride))[::stride][: outputs.attention.shape[1]]
-        parts.append((outputs.layers[-1], outputs.attention, torch.from_numpy(is_speech + 1e-9).float()[None]))
-    last, attention, mask = (
-        torch.cat(each, axis) for each, axis in zip(zip(*parts, strict=True), (3, 1, 1), strict=True)
+    heard = [analyse(MODEL, samples) for samples in recordings]
+    outputs = [embedder.frames(torch.from_numpy(frames["network_input"].copy())[None]) for frames in heard]
+    last, attention = (
+        torch.cat([each.layers[-1] for each in outputs], 1),
+        torch.cat([each.attention for each in outputs], 1),
     )
-    vector = embedder.embed(Outputs([last], attention, attention), mask)[0].numpy()
+    mask = torch.from_numpy(np.concatenate([pooled_frames(frames)[::OUTPUT_STRIDE] for frames in heard]))[None]
+    statistics = embedder.pool(Outputs([last], last, last, attention), mask).statistics
+    vector = ((statistics - embedder.centre) @ embedder.projection.weight.T)[0].numpy()
     return vector / np.linalg.norm(vector)
 
 
@@ -97,21 +98,20 @@ def float_scores(run: TrialRun, world: Background, embedder: Embedder) -> np.nda
     return np.array([scores[index] for index in sorted(scores)])
 
 
-def main(corpus: Path, checkpoint: Path, *folders: Path) -> None:
-    sounds = load_sounds(corpus / "noise"), load_sounds(corpus / "rooms")
-    world, embedder = (
-        train_background(FrontendSpec(), load_voices(find_clips(corpus)), *sounds, 0)[1],
-        Embedder(Shape()),
-    )
+def main(corpus: Path, unlabelled: Path, checkpoint: Path, *folders: Path) -> None:
+    voices, embedder = load_voices(find_clips(corpus)), Embedder(Shape()).eval()
+    recordings = load_recordings(corpus, voices)
+    world = train_background(FrontendSpec(), voices, recordings, 0)[1]
     state = torch.load(checkpoint)["states"][0]
     embedder.load_state_dict({key: state[f"embedder.{key}"] for key in embedder.state_dict()})
+    typical = typical_input(voices + unlabelled_voices([unlabelled]), recordings, MODEL, 0)
+    embedder.centre[:] = torch.from_numpy(measure_ranges(embedder, *typical).statistics.mean(0))
     print("| EER: float / fixed point | VQ | GMM | SVM | Network's cosine |")
     for trials in map(TrialSet.read, folders):
         run = TrialRun(trials, Scoring(MODEL, EVIDENCE), "free")
         fixed, cells = Evidence.collect(run), [trials.name]
-        for name, scores in zip(
-            ("vq", "gmm", "svm", "cosine"), float_scores(run, world, embedder.eval()).T, strict=True
-        ):
+        fixed = fixed.where(np.array([trial.profile in run.profiles for trial in trials.trials]))
+        for name, scores in zip(("vq", "gmm", "svm", "cosine"), float_scores(run, world, embedder).T, strict=True):
             found = (
                 eer(each[fixed.kinds == "owner"], each[fixed.kinds == "stranger"])
                 for each in (scores, fixed.column(name))

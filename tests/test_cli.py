@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from edge_spkr.demo import CLIPS, DIGIT_TAKES, OWNER_ATTEMPT, OWNER_TAKES, STRANGER_ATTEMPT
+from edge_spkr.audio.demo_clips import CLIPS, DIGIT_TAKES, OWNER_ATTEMPT, OWNER_TAKES, STRANGER_ATTEMPT
 from edge_spkr.evaluation.metrics import ErrorCurve
 from edge_spkr.evaluation.trials import Trial, TrialSet
 from support.speech import MODEL, hiss, synthetic, synthetic_digits, write_wav

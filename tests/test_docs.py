@@ -11,8 +11,8 @@ import pytest
 
 import edge_spkr
 from edge_spkr import cli
+from edge_spkr.audio.demo_clips import DIGIT_TAKES
 from edge_spkr.cli.common import parse_command
-from edge_spkr.demo import DIGIT_TAKES
 from edge_spkr_tools import cli as tools_cli
 from support.needs import need_module, need_program
 from support.speech import MODEL, RATE, ROOT, enrol_synthetic, synthetic, synthetic_digits, write_wav

@@ -4,11 +4,12 @@ from contextlib import nullcontext
 import numpy as np
 import pytest
 
-from edge_spkr import MicrophoneError
+from edge_spkr import MicrophoneError, Verifier
 from edge_spkr.kiosk.admin import Admin
 from edge_spkr.kiosk.desk import Desk
 from edge_spkr.lock.config import LockConfig
 from edge_spkr_tools.bench.doorway import Doorway
+from support import frozen
 from support.browser import chromium, heading, picture
 from support.needs import need_module
 from support.running import Running
@@ -51,6 +52,17 @@ def test_the_admin_api_needs_a_sign_in_and_consent(client, verifier):
     assert "consent" in refused.json["error"]
     client.post("/api/admin/sign-out", headers=signed)
     assert client.get("/api/admin/overview", headers=signed).status_code == 401
+
+
+def test_the_admin_sees_who_is_on_the_old_model(tmp_path):
+    need_module("flask")
+    from edge_spkr.kiosk.server import create_app
+
+    with Verifier(frozen.old_store(tmp_path / "old")) as old:
+        client = create_app(Desk(old, nullcontext, lambda entry: None), "127.0.0.1").test_client()
+        signed = OURS | {"Authorization": f"Bearer {sign_in(client, frozen.PIN).json['token']}"}
+        people = client.get("/api/admin/overview", headers=signed).json["people"]
+    assert len(people) == 3 and all("older model" in person["note"] for person in people)
 
 
 def test_other_pages_can_neither_drive_it_nor_read_it(client):

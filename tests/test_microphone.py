@@ -11,7 +11,7 @@ import pytest
 from scipy.signal import resample_poly
 
 from edge_spkr import MicrophoneError
-from edge_spkr.demo import OWNER_ATTEMPT
+from edge_spkr.audio.demo_clips import OWNER_ATTEMPT
 from edge_spkr.live import microphone as microphone_module
 from edge_spkr.live.microphone import Microphone
 from edge_spkr.live.utterances import Listener

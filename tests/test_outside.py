@@ -5,9 +5,9 @@ import pytest
 
 import edge_spkr
 from edge_spkr import ModelError, UsageError
+from edge_spkr.audio.demo_clips import OWNER_ATTEMPT, OWNER_TAKES
 from edge_spkr.audio.sources import load
 from edge_spkr.core.calibration_table import read_table
-from edge_spkr.demo import OWNER_ATTEMPT, OWNER_TAKES
 from edge_spkr.embedders.outside import attach
 from support import speech
 from support.needs import need_module

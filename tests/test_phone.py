@@ -10,7 +10,7 @@ import pytest
 from scipy.signal import resample_poly
 
 from edge_spkr import Verifier
-from edge_spkr.demo import DIGIT_TAKES
+from edge_spkr.audio.demo_clips import DIGIT_TAKES
 from edge_spkr_tools.phone import build_app
 from support import speech
 from support.browser import chromium, heading, picture

@@ -5,6 +5,7 @@ import pytest
 
 from edge_spkr.core.model import DEFAULT_MODEL
 from edge_spkr.evaluation.corpus import find_clips
+from edge_spkr_tools.export.files import lean
 from support import speech
 from support.needs import need_module, need_program
 from support.speech import MODEL, ROOT, as_pcm, enrol_synthetic, synthetic, write_wav
@@ -39,6 +40,12 @@ def test_training_resumes_to_the_same_model_and_the_core_runs_it(tool, command, 
     arguments = [
         "train",
         tmp_path / "corpus",
+        "--teacher",
+        speech.teacher("sv_tdnn_tiny_6s.espdl"),
+        "--unlabelled",
+        speech.CLIPS,
+        "--places",
+        1,
         "--steps",
         6,
         "--threads",
@@ -51,10 +58,10 @@ def test_training_resumes_to_the_same_model_and_the_core_runs_it(tool, command, 
     ]
     assert tool(*arguments, tmp_path / "whole.spkr").status == 0
 
-    def interrupted(self, batch, progress, forward=training.Objective.forward):
-        if progress > 0.6:
+    def interrupted(self, batch, settled, forward=training.Objective.forward):
+        if settled > 3.5 / training.SETTLING_STEPS:
             raise KeyboardInterrupt
-        return forward(self, batch, progress)
+        return forward(self, batch, settled)
 
     with monkeypatch.context() as patch:
         patch.setattr(training, "CHECKPOINT_STEPS", 3)
@@ -71,9 +78,38 @@ def test_training_resumes_to_the_same_model_and_the_core_runs_it(tool, command, 
     assert owner["score"] > stranger["score"] and stranger["verdict"] != "accept"
 
 
+def test_training_needs_no_teacher_and_spares_a_model_that_exists(tool, tmp_path):
+    need_module("torch")
+    for number in range(8):
+        write_wav(tmp_path / "corpus" / str(number) / "a.flac", np.concatenate(speech.reader(number)[:4]))
+    arguments = ["train", tmp_path / "corpus", "--steps", 2, "--threads", 1, "--places", 1, "-o", tmp_path / "m.spkr"]
+    assert "only with --teacher" in tool(*arguments, "--unlabelled", speech.CLIPS).err
+    assert "not a whole x-vector model" in tool(*arguments, "--teacher", DEFAULT_MODEL).err
+    assert tool(*arguments).status == 0 and "--overwrite" in tool(*arguments).err
+
+
+def test_the_published_teacher_is_read_as_its_maker_runs_it():
+    torch, kaldi = need_module("torch"), need_module("kaldi_native_fbank")
+    from edge_spkr_tools.training.teacher import Teacher
+    from edge_spkr_tools.training.teacher_files import read_teacher
+
+    published, exported = (speech.teacher(name) for name in ("sv_tdnn_tiny_6s.espdl", "sv_tdnn_tiny.onnx"))
+    for ours, theirs in zip(read_teacher(published), read_teacher(exported), strict=True):
+        assert all(map(np.array_equal, ours, theirs))
+    options, samples = kaldi.FbankOptions(), speech.reader(0)[0]
+    options.frame_opts.dither, options.frame_opts.window_type, options.mel_opts.num_bins = 0, "hamming", 80
+    online = kaldi.OnlineFbank(options)
+    online.accept_waveform(speech.RATE, samples * 32768)
+    expected = [online.get_frame(index) for index in range(online.num_frames_ready)]
+    assert np.allclose(Teacher(published).log_bands(torch.from_numpy(samples.copy())[None])[0], expected, atol=0.01)
+
+
 def test_the_default_model(tool):
     found = tool("inspect", "--json").json
-    assert found["bytes"] == DEFAULT_MODEL.stat().st_size <= 1_000_000
+    assert (
+        found["bytes"] == DEFAULT_MODEL.stat().st_size and len(lean(MODEL).data) <= 940_000
+    )  # the rest of 1 MB is code
+    assert found["weights"] <= 850_000 and found["multiplies_a_second"] <= 36_000_000
     assert "free default" in tool("inspect").out
 
 

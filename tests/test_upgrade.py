@@ -12,7 +12,7 @@ import pytest
 import edge_spkr
 from edge_spkr import ModelError
 from edge_spkr.core import container, upgrade
-from edge_spkr.core.calibration_table import TABLE, read_table
+from edge_spkr.core.calibration_table import ADDING, TABLE, read_table
 from edge_spkr.core.header import EVIDENCE_NAMES
 from edge_spkr.core.model import Model
 from edge_spkr.kiosk.admin import Admin
@@ -120,6 +120,14 @@ def test_a_users_own_model_keeps_its_scores_and_stays_pinned(old):
         verifier.enroll("Pat", speech.CLIPS / "owner-phrase-4.opus", add=True)
         verifier.enroll("new", visitor_takes(), sample_rate=RATE)
         assert {person.state for person in verifier.people()} == {"current"}
+
+
+def test_a_model_with_an_outside_embedder_can_still_judge_additions():
+    table = np.frombuffer(old_sections()["calb"], "<i4").copy()
+    table[7:].reshape(24, -1)[:, :2] = 0  # as 0.1.0 left its rules until `calibrate`
+    model = Model(as_version_1({**old_sections(), "OUTS": (16).to_bytes(4, "little") + b"{}", "calb": table.tobytes()}))
+    matchers = read_table(model)["rules"]["matchers"]
+    assert matchers[:, ADDING].all() and not matchers[:, :ADDING].any()
 
 
 def test_the_model_file_opens_with_its_safe_calibration(command, tmp_path):

@@ -10,10 +10,10 @@ from dataclasses import asdict, fields
 from pathlib import Path
 
 from edge_spkr.cli.common import Arguments, add_command, columns, note, output, run_command
+from edge_spkr.cli.outputs import check_output, kind_of
 from edge_spkr.core.calibration_table import rarest_rate
 from edge_spkr.core.model import Model
 from edge_spkr.errors import UsageError, missing_extra
-from edge_spkr.outputs import check_output, kind_of
 
 from .export import files as exporting
 from .frontend.tables import EXPONENTS, SHAPES, WARPS, WINDOWS, FrontendSpec
@@ -160,7 +160,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--steps", type=int, help="training steps of the embedder (default: 60 passes over the speech)")
     add("--teacher", metavar="FILE", type=Path, help="a published x-vector model to learn from: .espdl or .onnx")
     add("--unlabelled", metavar="DIR", type=Path, nargs="+", default=[], help="more speech, for the teacher to label")
-    add("--places", type=int, default=3, help="simulated places of each kind to calibrate in (default: 3)")
+    add("--places", type=int, default=2, help="simulated places of each kind to calibrate in (default: 2)")
     add("--overwrite", action="store_true", help="replace the output if it is a model")
     add(
         "--checkpoint",

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-RATE = 16000
+from ..core.header import RATE
+
 LOOP = 6 * RATE
 Rng = np.random.Generator
 _HZ = np.fft.rfftfreq(LOOP, 1 / RATE).astype(np.float32)

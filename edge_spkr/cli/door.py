@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import UsageError
-from ..outputs import check_output, kind_of
 from ..store.database import Store
 from .common import Arguments, add_audio_options, add_command, columns, note, open_verifier, output
+from .outputs import check_output, kind_of
 
 if TYPE_CHECKING:
     from ..store.backup import Contents

@@ -8,7 +8,6 @@ from typing import Any
 
 from ..core.header import MODES
 from ..errors import UsageError
-from ..outputs import check_output
 from ..store import models
 from .common import (
     ERROR,
@@ -21,6 +20,7 @@ from .common import (
     open_verifier,
     output,
 )
+from .outputs import check_output
 
 
 def add_commands(commands: Any) -> None:

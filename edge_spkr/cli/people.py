@@ -52,7 +52,7 @@ def add_commands(commands: Any) -> None:
 
 def demo(args: Arguments) -> int | None:
     """Enrol a synthetic voice, then try its owner, a stranger and a replay."""
-    from ..demo import run_demo
+    from .demo import run_demo
 
     scenes = run_demo(args.model, None if args.json else print)
     if args.json:

@@ -51,6 +51,13 @@ class Model:
         self.identity = f"{lib.spkr_model_identity(self.handle):016x}"
 
     @classmethod
+    def as_written(cls, data: bytes) -> Model:
+        """Not brought up to date: for making an amendment, and for measuring what it changes."""
+        model = cls.__new__(cls)
+        model._open(data, "the model")
+        return model
+
+    @classmethod
     def load(cls, path: str | os.PathLike[str] | None = None) -> Model:
         try:
             with open(path or DEFAULT_MODEL, "rb") as file:

@@ -25,12 +25,12 @@ def amended_identity() -> str:
     return _amendment()["idnt"][::-1].hex()
 
 
-def _with_an_adding_rule(table: np.ndarray) -> np.ndarray:
-    """The network's own thresholds, and the word check of the HMMs."""
-    rules = table["rules"]
-    rules[:, ADDING] = rules[:, BACKENDS.index("embedding")]
+def _with_an_adding_rule(table: np.ndarray, source: np.ndarray) -> np.ndarray:
+    """From the source: the network's own thresholds, and the word check of the HMMs."""
+    rules, given = table["rules"], source["rules"]
+    rules[:, ADDING] = given[:, BACKENDS.index("embedding")]
     for field in ("matchers", "word_weights_q12", "word_threshold_q12"):
-        rules[field][1:, ADDING] = rules[field][1:, BACKENDS.index("hmm")]
+        rules[field][1:, ADDING] = given[field][1:, BACKENDS.index("hmm")]
     return table
 
 
@@ -53,4 +53,8 @@ def from_version_1(model: Model) -> dict[str, bytes]:
     if model.identity == amended_identity():
         sections |= {tag: amendment[tag] for tag in ("tune", "coho", "rate")}
         return sections | {"calb": _safe_table(table, amendment).tobytes(), "cal1": sections["calb"]}
-    return sections | {"calb": _with_an_adding_rule(table).tobytes()}
+    # An outside embedder's rules cannot judge an addition, so those that the network was shipped with do.
+    network = container.pack({tag: part for tag, part in sections.items() if tag not in ("OUTS", "ocoh", "calb")})
+    is_shipped = model.as_written(network).identity == amended_identity()
+    source = np.frombuffer(amendment["base"], TABLE).reshape(()) if is_shipped else table
+    return sections | {"calb": _with_an_adding_rule(table, source).tobytes()}

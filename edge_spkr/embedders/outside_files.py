@@ -33,6 +33,7 @@ class TfliteSettings:
     window: Literal["povey", "hamming", "hanning"] = "povey"
     subtract_mean: bool = True
     padding: int = 0
+    band_mean: bool = False
 
     def __post_init__(self) -> None:
         require_within("bands", self.bands, 8, 128)
@@ -64,7 +65,7 @@ def _features(settings: TfliteSettings) -> Embed:
     if settings.input == "samples":
         return lambda samples: samples * settings.scale
     if settings.input == "edge-spkr":
-        frontend = Model.load()
+        frontend = Model.load().with_sections({} if settings.band_mean else {"MEAN": None})
         return lambda samples: analyse(frontend, to_array(samples))["network_input"]
     try:
         import kaldi_native_fbank as kaldi

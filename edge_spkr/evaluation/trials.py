@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..attempt import Attempt, Scoring
@@ -62,6 +62,9 @@ class TrialSet:
 
     def audio(self, file: str, model: Model) -> Audio:
         return load(listed_file(self.folder, file), model)
+
+    def without(self, kind: str) -> TrialSet:
+        return replace(self, trials=[trial for trial in self.trials if trial.kind != kind])
 
     def files(self) -> list[Path]:
         """All that a run reads."""

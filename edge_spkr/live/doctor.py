@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..attempt import Attempt, Scoring
+from ..audio.demo_clips import OWNER_ATTEMPT, OWNER_TAKES
 from ..audio.sources import Audio, load
 from ..core.attempt import Claim
 from ..core.enrolment import CoreEnrolment
 from ..core.header import REASONS
 from ..core.model import Model, kernel_sets
-from ..demo import OWNER_ATTEMPT, OWNER_TAKES
 from ..enrolment import Enrolment
 from ..errors import MicrophoneError
 from ..results import ADVICE

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define INLINE static inline __attribute__((always_inline))
-#define MOST_INPUTS 640 /* of a layer that takes the fast path; two rows are widened on the stack */
+#define MOST_INPUTS 768 /* of a layer that takes the fast path; two rows are widened on the stack */
 
 INLINE int32_t word_at(const void *from) {
     int32_t word;

@@ -9,10 +9,10 @@ from contextlib import closing
 from pathlib import Path
 
 from edge_spkr.attempt import Scoring
+from edge_spkr.audio.demo_clips import CLIPS, DIGIT_TAKES, OWNER_TAKES, owner_saying
 from edge_spkr.audio.sources import load
 from edge_spkr.core.model import Model
 from edge_spkr.core.upgrade import AMENDMENT
-from edge_spkr.demo import CLIPS, DIGIT_TAKES, OWNER_TAKES, owner_saying
 from edge_spkr.enrolment import Enrolment
 from edge_spkr_tools.export.files import c_source, lean
 

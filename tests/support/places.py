@@ -8,8 +8,12 @@ import numpy as np
 
 from edge_spkr.attempt import Scoring
 from edge_spkr.audio.sources import Audio
+from edge_spkr.core import container
+from edge_spkr.core.model import Model, Profile
 from edge_spkr.evaluation.trials import TrialRun
 from support import speech
+
+KINDS = ("whine", "hum", "hiss", "music", "television", "telephone", "no-bass", "high-voices", "wrong-rate", "hall")
 
 
 @cache
@@ -20,8 +24,8 @@ def _sites():
 
 
 def place(kind, seed):
-    """A function from float samples to the same, as heard there."""
-    record = _sites().KINDS[kind](np.random.default_rng(seed))
+    """A function from float samples to the same, as heard there. With no kind, it is a plain room."""
+    record = _sites().KINDS[kind](np.random.default_rng(seed)) if kind else np.asarray
 
     def hear(samples):
         heard = record(samples)
@@ -30,10 +34,25 @@ def place(kind, seed):
     return hear
 
 
-def run_in(trials, kind, seed, model=speech.MODEL):
+@cache
+def as_stored(path):
+    """The model as it opens today, and as it was when it made its profiles."""
+    model = Model.load(path)
+    return model, Model.as_written(path.read_bytes()) if "cal1" in model.sections else model
+
+
+def run_in(trials, mode, kind, seed, model=speech.MODEL, enrolling_model=speech.MODEL):
     hear = place(kind, seed)
 
     def recorded(file, _):
         return Audio(speech.as_pcm(hear(trials.audio(file, model).samples / 2**31)), speech.RATE)
 
-    return TrialRun(trials, Scoring(model), trials.mode, recorded)
+    run = TrialRun(trials, Scoring(enrolling_model), mode, recorded)
+    if enrolling_model is not model:
+        run.scoring = Scoring(model)
+        for name, profile in run.profiles.items():  # as 0.1.0 wrote them
+            sections = {
+                tag: bytes(part) for tag, part in container.unpack(memoryview(profile.data)).items() if tag != "COND"
+            }
+            run.profiles[name] = Profile(model, container.pack(sections, b"ESPP"), name)
+    return run

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 import soundfile
 
+from edge_spkr.audio.demo_clips import CLIPS, DIGIT_TAKES
 from edge_spkr.audio.sources import load
 from edge_spkr.core.model import Model
-from edge_spkr.demo import CLIPS, DIGIT_TAKES
 from support.needs import lacking
 
 RATE = 16000
@@ -70,6 +70,13 @@ def index(split, corpus):
         )
     with (CORPUS / "clips.tsv").open(encoding="utf-8") as file:
         return [row for row in csv.DictReader(file, delimiter="\t") if (row["split"], row["corpus"]) == (split, corpus)]
+
+
+def teacher(name):
+    index("dev", "librispeech")
+    if not (path := CORPUS.parent / "teacher" / name).is_file():
+        lacking(f"needs the teacher {path}")
+    return path
 
 
 @cache

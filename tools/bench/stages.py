@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from edge_spkr.attempt import Attempt
+from edge_spkr.audio.demo_clips import DIGIT_TAKES
 from edge_spkr.audio.sources import Audio
 from edge_spkr.core.attempt import Claim
 from edge_spkr.core.frontend import analyse
 from edge_spkr.core.network import CoreNetwork
-from edge_spkr.demo import DIGIT_TAKES
 
 from ..frontend.tables import RATE
 from .timing import SECONDS, Subject, Table, cpu_seconds, streamed

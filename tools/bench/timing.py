@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from edge_spkr.attempt import Attempt
+from edge_spkr.audio.demo_clips import OWNER_TAKES
 from edge_spkr.core.model import Model
-from edge_spkr.demo import OWNER_TAKES
 from edge_spkr.errors import UsageError
 from edge_spkr.results import Result
 from edge_spkr.verifier import Verifier

@@ -105,6 +105,7 @@ class Gathered:
     evidence: Evidence
     enrolments: list[enrolment_checks.Honest]
     has_every_matcher: bool
+    traits: frozenset[str] = frozenset()  # of the simulated place
 
 
 def gather(model: Model, trials: TrialSet, *, classical: bool = True) -> Gathered:
@@ -134,5 +135,5 @@ def gather_in_places(model: Model, trials: TrialSet, recordings: Recordings, kin
 
         scoring = Scoring(gathering(model, classical=not number))
         run = _RunInAPlace(_some_attempts(trials, rng), scoring, trials.mode, hear)
-        found.append(Gathered(trials.mode, Evidence.collect(run, kind), run.enrolments, not number))
+        found.append(Gathered(trials.mode, Evidence.collect(run, kind), run.enrolments, not number, place.traits))
     return found

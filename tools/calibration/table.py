@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import operator
+import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 from rich.progress import track
@@ -23,6 +27,7 @@ from .near_misses import near_misses
 
 # Templates help with a phrase. With digits they would take most of the time, and add next to nothing.
 DEFAULT_WORDS = {"free": (), "phrase": ("dtw", "hmm"), "challenge": ("hmm",)}
+T = TypeVar("T")
 CLASSICAL = {"vq": ("vq",), "gmm": ("gmm",), "svm": ("svm",), "classic": ("vq", "gmm", "svm")}
 CLEAN_NOISINESS = 0.4  # folders quieter than this are also heard in simulated places
 LEAST_SIMULATED_STRANGERS = 0.3  # of those in the mode's largest folder; a smaller folder would add only noise
@@ -42,8 +47,14 @@ def _is_clean(evidence: Evidence) -> bool:
     return bool(len(noisiness) and noisiness.mean() < CLEAN_NOISINESS and narrowband.mean() < 0.5)
 
 
+def _on_every_core(jobs: Sequence[Callable[[], T]], description: str) -> list[T]:
+    """Threads will do, as the core runs without Python's lock."""
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(track(pool.map(operator.call, jobs), description, len(jobs)))
+
+
 def measure(model: Model, folders: Sequence[TrialSet], recordings: Recordings, places: int) -> list[Gathered]:
-    found = [gather(model, trials) for trials in track(folders, "Scoring the calibration trials")]
+    found = _on_every_core([partial(gather, model, trials) for trials in folders], "Scoring the calibration trials")
     strangers = [len(each.evidence.of("stranger")) for each in found]
     jobs: list[Callable[[], Sequence[Gathered]]] = []
     for trials, real, count in zip(folders, found, strangers, strict=True):
@@ -53,7 +64,7 @@ def measure(model: Model, folders: Sequence[TrialSet], recordings: Recordings, p
         if _is_clean(real.evidence) and count >= LEAST_SIMULATED_STRANGERS * most:
             kinds = KINDS if trials.mode == "free" else KINDS[:-1]  # only free speech can be cut brief
             jobs += [partial(gather_in_places, model, trials, recordings, kind, places) for kind in kinds]
-    return found + [each for job in track(jobs, "Scoring them in simulated places") for each in job()]
+    return found + [each for done in _on_every_core(jobs, "Scoring them in simulated places") for each in done]
 
 
 def conditions(measured: Sequence[Gathered], mode: str, backend: str = "default") -> list[Evidence]:

@@ -42,7 +42,9 @@ def write_tflite(model: Model, path: Path) -> None:
     """With the settings file that lets it serve as an outside embedder."""
     path.write_bytes(tflite_graph.build(model, pooled=True))
     silence = max(context_frames(unpack_network(model.sections["NETW"])[0]))
-    path.with_suffix(".toml").write_text(f'input = "edge-spkr"\npadding = {silence}\n', encoding="utf-8")
+    band_mean = json.dumps("MEAN" in model.sections)
+    settings = f'input = "edge-spkr"\nband_mean = {band_mean}\npadding = {silence}\n'
+    path.with_suffix(".toml").write_text(settings, encoding="utf-8")
 
 
 def describe(model: Model) -> dict[str, Any]:

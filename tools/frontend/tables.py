@@ -8,9 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge_spkr.core.calibration_table import SETTINGS
+from edge_spkr.core.header import BANDS, CEPSTRA
+from edge_spkr.core.header import RATE as RATE
 from edge_spkr.errors import UsageError
 
-RATE, WINDOW, FFT, BINS, BANDS, CEPSTRA = 16000, 400, 512, 256, 64, 48
+WINDOW, FFT, BINS = 400, 512, 256
 SINC_CROSSINGS, SINC_STEPS = 24, 64
 LOW_HZ, HIGH_HZ, PREEMPHASIS = 20.0, 7600.0, 0.97
 

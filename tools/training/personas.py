@@ -10,6 +10,7 @@ import torch
 from scipy import fft
 
 from edge_spkr.core.frontend import analyse
+from edge_spkr.core.header import HOP
 from edge_spkr.core.model import Model
 
 from ..corpus.voices import Voice, to_pcm
@@ -17,7 +18,7 @@ from ..frontend.tables import RATE, WINDOW, FrontendSpec, transform
 from .network import SHARE_FRAMES
 from .teacher import Teacher, pooled
 
-CROPS, CROP_FRAMES, HOP = 4, 224, 160
+CROPS, CROP_FRAMES = 4, 224
 CROP_SAMPLES = WINDOW + (CROP_FRAMES - 1) * HOP
 CLEAN_CEPSTRA = 16  # the word features that learn to undo noise; the rest learn the sounds of words
 WORD_STATES = 4

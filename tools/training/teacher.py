@@ -14,12 +14,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from edge_spkr.core.header import HOP
+
 from ..frontend.tables import FFT, RATE, WINDOW
 from .network import EMBEDDING, SHARE_FRAMES, low_precision
 from .teacher_files import read_teacher
 
 WHITENING = 0.25  # the power of its variance that each direction is divided by; a half would level them all
-_HOP = 160
 
 
 def _kaldi_filters(bands: int) -> Tensor:
@@ -41,7 +42,7 @@ class Teacher:
 
     def log_bands(self, samples: Tensor) -> Tensor:
         """Kaldi's, from [crop, sample] with a full scale of one."""
-        frames = (samples * 32768).unfold(1, WINDOW, _HOP)
+        frames = (samples * 32768).unfold(1, WINDOW, HOP)
         frames = frames - frames.mean(2, keepdim=True)
         frames = frames - 0.97 * torch.cat([frames[..., :1], frames[..., :-1]], 2)
         spectrum = torch.fft.rfft(frames * self._window, FFT)

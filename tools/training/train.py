@@ -48,7 +48,7 @@ class Job:
     seed: int = 0
     teacher: Path | None = None
     unlabelled: Sequence[Path] = ()
-    places: int = 3
+    places: int = 2
 
 
 def trial_sets(folders: Sequence[Path]) -> list[TrialSet]:
@@ -87,11 +87,20 @@ def load_recordings(
     return Recordings(noises, responses, long_talk(voices))
 
 
-def _unlabelled_voices(folders: Sequence[Path]) -> list[Voice]:
+def unlabelled_voices(folders: Sequence[Path]) -> list[Voice]:
     for folder in folders:
         if not audio_files(folder):
             raise UsageError(f"there is no audio in {folder}")
     return load_voices([Clip(file, "") for folder in folders for file in audio_files(folder)]) if folders else []
+
+
+def typical_input(
+    voices: list[Voice], recordings: Recordings, frontend: Model, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Crops as late in training, and the frames of them that are pooled."""
+    batches = Batches(Personas(voices, frontend, None), recordings, frontend, seed)
+    drawn = [batches.draw(SETTLING_STEPS + step) for step in range(TYPICAL_BATCHES)]
+    return np.concatenate([each.inputs for each in drawn]), np.concatenate([each.pooled for each in drawn])
 
 
 def train(job: Job, say: Callable[[str], None]) -> tuple[Model, list[Gathered]]:
@@ -104,7 +113,7 @@ def train(job: Job, say: Callable[[str], None]) -> tuple[Model, list[Gathered]]:
         folders = [held_out]
     voices = load_voices(clips)
     everyone, recordings = (
-        voices + _unlabelled_voices(job.unlabelled),
+        voices + unlabelled_voices(job.unlabelled),
         load_recordings(job.corpus, voices, job.noise, job.rooms),
     )
     seconds = sum(voice.seconds for voice in everyone)
@@ -121,10 +130,8 @@ def train(job: Job, say: Callable[[str], None]) -> tuple[Model, list[Gathered]]:
 
     say("Fitting the word features, converting to int8, and making the cohort")
     fit_word_head(embedder, voices, recordings, frontend, job.seed)
-    batches = Batches(Personas(everyone, frontend, None), recordings, frontend, job.seed)
-    typical = [batches.draw(SETTLING_STEPS + step) for step in range(TYPICAL_BATCHES)]
     sections |= background.sections() | embedder_sections(
-        embedder, np.concatenate([each.inputs for each in typical]), np.concatenate([each.pooled for each in typical])
+        embedder, *typical_input(everyone, recordings, frontend, job.seed)
     )
     # The core makes the cohort itself, under a stand-in that enrolment does not use.
     model = Model(container.pack({**sections, "coho": cohort_section(np.eye(2, EMBEDDING))}))

@@ -7,21 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
-from .audio.sources import load
-from .core.header import RATE
-from .core.model import Model, kernel_sets
-from .prompts import Prompt
-from .results import Result
-from .verifier import Verifier
-
-CLIPS = Path(__file__).parent / "data" / "demo"
-OWNER_TAKES = [CLIPS / f"owner-take-{n}.opus" for n in (1, 2, 3)]
-OWNER_ATTEMPT, STRANGER_ATTEMPT = CLIPS / "owner-attempt.opus", CLIPS / "stranger-attempt.opus"
-DIGIT_TAKES = {
-    CLIPS / f"owner-digits-{n}.opus": text for n, text in enumerate(["0123456789", "9753186420", "3806295174"], 1)
-}
+from ..audio.demo_clips import DIGIT_TAKES, OWNER_ATTEMPT, OWNER_TAKES, STRANGER_ATTEMPT, owner_saying
+from ..core.header import RATE
+from ..core.model import kernel_sets
+from ..prompts import Prompt
+from ..results import Result
+from ..verifier import Verifier
 
 
 @dataclass(frozen=True)
@@ -29,11 +20,6 @@ class Scene:
     title: str
     result: Result
     as_expected: bool
-
-
-def owner_saying(digits: str, model: Model) -> np.ndarray:
-    """Joined from clips that the enrolment never heard."""
-    return np.concatenate([load(CLIPS / f"owner-digit-{digit}.opus", model).samples for digit in digits])
 
 
 def run_demo(model: Path | None, say: Callable[[str], None] | None) -> list[Scene]:

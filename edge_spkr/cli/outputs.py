@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from pathlib import Path
 
-from .errors import UsageError
-from .store.database import FILE_NAME
+from ..errors import UsageError
+from ..store.database import FILE_NAME
 
 _PRECIOUS = {b"SQLite format 3": "store", b"ESPM": "model", b"ESPP": "profile", b"edge-spkr backup": "backup"}
 
