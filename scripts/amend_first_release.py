@@ -8,6 +8,9 @@ from __future__ import annotations
 import sys
 from pathlib import Path
 
+import numpy as np
+
+from edge_spkr.calibration.fitting import Caution
 from edge_spkr.core import container
 from edge_spkr.core.calibration_table import read_table
 from edge_spkr.core.model import Model
@@ -20,7 +23,8 @@ from edge_spkr_tools.corpus.voices import load_voices
 from edge_spkr_tools.frontend.tables import settings_section
 from edge_spkr_tools.training.train import Job, load_recordings, trial_sets
 
-
+# This network hears places too, so the usual caution would lock owners out. It is held to 3 strangers in 1,000.
+CAUTION = Caution(real=1, speaker_errors=0, all_places=1, worst_kind=3, other_mode=3)
 
 
 def with_todays_settings(shipped: Model) -> Model:
@@ -28,7 +32,10 @@ def with_todays_settings(shipped: Model) -> Model:
 
 
 def amendment(shipped: Model, model: Model, measured: list[Gathered]) -> bytes:
-    fitted = table.fit_table(model, measured)
+    fitted = table.fit_table(model, measured, caution=CAUTION)
+    # An old profile does not say where it was made. One that is closer to the cohort than these trials is not covered.
+    likeness = np.concatenate([each.evidence.column("cohort_mean")[each.evidence.is_judged] for each in measured])
+    fitted["checks"]["most_unchecked_cohort_mean_q12"] = np.quantile(likeness, 0.999) * 4096
     sections = {tag: bytes(model.sections[tag]) for tag in ("tune", "coho", "rate")}
     sections |= {
         "idnt": bytes.fromhex(model.identity)[::-1],

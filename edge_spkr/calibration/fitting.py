@@ -21,9 +21,6 @@ MOST_REGRESSED = 3000  # strangers of one condition
 SIMULATED_SAY = 0.1  # of a real condition's, in a fit
 DEFAULT_RATE = 2  # its place in THRESHOLD_RATES
 ERRORS_FOR_SUPPORT = 10  # a rate counts as measured if the trials would show this many false accepts at it
-SAFETY = 1.5  # thresholds aim this many times below the rate asked for, for rooms not seen
-SPEAKER_ERRORS = 1.0  # and on real trials this many standard errors higher, for voices not seen
-ONE_KIND_ALLOWANCE = 3  # the rate holds over all simulated places, and the worst kind may exceed it this many times
 WRONG_PHRASE_RATE = 0.003  # of the owner's recordings of other words, through both checks
 NEAR_MISS_RATE = 0.02  # and of those with one word wrong, missing or extra
 WRONG_WORDS_RATE = 0.03  # of other words, through the word check alone
@@ -52,6 +49,19 @@ VOICE_EVIDENCE = {
 WORD_EVIDENCE = {"fit": 1, "order": -1, "missing": -1, "extra": -1, "margin": 1}
 
 
+class Caution(NamedTuple):
+    """How many strangers each group of trials may let in, as a multiple of the rate asked for."""
+
+    real: float = 2 / 3  # below 1, for rooms not seen
+    speaker_errors: float = 1.0  # standard errors added on real trials, for voices not seen
+    all_places: float = 2 / 3
+    worst_kind: float = 3  # of place
+    other_mode: float = 1
+
+
+USUAL_CAUTION = Caution()
+
+
 class Limit(NamedTuple):
     """These strangers may get in at `allowance` times the rate asked for, with the threshold `margin` standard
     deviations lower."""
@@ -61,17 +71,21 @@ class Limit(NamedTuple):
     margin: float = 0.0
 
 
-def _limits(own: Sequence[Evidence], also: Sequence[Evidence]) -> list[Limit]:
+def _limits(own: Sequence[Evidence], also: Sequence[Evidence], caution: Caution) -> list[Limit]:
     """False accepts come from a few pairs of like voices, so in the margin speakers count and trials do not."""
     folders, kinds = defaultdict(list), defaultdict(list)
     for each in (each.where(each.kinds == "stranger") for each in own if each.place):
         folders[each.name].append(each)
         kinds[each.name, each.place].append(each)
     return [
-        *(Limit(each, 1 / SAFETY, SPEAKER_ERRORS / len(set(each.claimed)) ** 0.5) for each in own if not each.place),
-        *(Limit(Evidence.joined(places), 1 / SAFETY) for places in folders.values()),
-        *(Limit(Evidence.joined(places), ONE_KIND_ALLOWANCE) for places in kinds.values()),
-        *(Limit(each, 1) for each in also),
+        *(
+            Limit(each, caution.real, caution.speaker_errors / len(set(each.claimed)) ** 0.5)
+            for each in own
+            if not each.place
+        ),
+        *(Limit(Evidence.joined(places), caution.all_places) for places in folders.values()),
+        *(Limit(Evidence.joined(places), caution.worst_kind) for places in kinds.values()),
+        *(Limit(each, caution.other_mode) for each in also),
     ]
 
 
@@ -159,7 +173,13 @@ def _needed_thresholds(limit: Limit, rule: np.ndarray) -> np.ndarray:
     return tail_scores(scores, np.minimum(rates * limit.allowance, 0.4)) + limit.margin * spread
 
 
-def fit_voice(rule: np.ndarray, sets: Sequence[Evidence], also: Sequence[Evidence], voice: Sequence[str]) -> None:
+def fit_voice(
+    rule: np.ndarray,
+    sets: Sequence[Evidence],
+    also: Sequence[Evidence],
+    voice: Sequence[str],
+    caution: Caution = USUAL_CAUTION,
+) -> None:
     own, also = (
         [each for each in group if len(each.of("stranger")) >= (100 if each.place else 3)] for group in (sets, also)
     )
@@ -167,7 +187,7 @@ def fit_voice(rule: np.ndarray, sets: Sequence[Evidence], also: Sequence[Evidenc
         raise UsageError(
             "too few trials could be scored to set a threshold; give more speakers, or more speech of each"
         )
-    limits = _limits(own, also)
+    limits = _limits(own, also, caution)
     rule["voice_weights_q12"] = np.round(_voice_weights(own, limits, voice) * 4096)
     thresholds = np.max([_needed_thresholds(limit, rule) for limit in limits], 0)
     if supported_one_in([*own, *also]) < 1000:  # the default rate is a guess here, so it errs well on the strict side
@@ -195,12 +215,17 @@ def fit_words(rule: np.ndarray, sets: Sequence[Evidence], mode: str, matchers: S
 
 
 def fit_rule(
-    sets: Sequence[Evidence], mode: str, voice: Sequence[str], words: Sequence[str] = (), also: Sequence[Evidence] = ()
+    sets: Sequence[Evidence],
+    mode: str,
+    voice: Sequence[str],
+    words: Sequence[str] = (),
+    also: Sequence[Evidence] = (),
+    caution: Caution = USUAL_CAUTION,
 ) -> np.ndarray:
     """`voice` names keys of VOICE_EVIDENCE, and `words` the word matchers. The thresholds must hold on `also` too."""
     rule = np.zeros((), RULE)
     rule["matchers"] = sum(MATCHERS.get(key, 0) for key in {*voice, *words, "network"})
-    fit_voice(rule, sets, also, voice)
+    fit_voice(rule, sets, also, voice, caution)
     rule["rarest_one_in"] = max(supported_one_in([*sets, *also]), 1)
     if words:
         fit_words(rule, sets, mode, words)

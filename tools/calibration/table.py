@@ -15,7 +15,7 @@ from rich.progress import track
 
 from edge_spkr.calibration.backgrounds import Recordings
 from edge_spkr.calibration.evidence import Evidence
-from edge_spkr.calibration.fitting import fit_rule
+from edge_spkr.calibration.fitting import USUAL_CAUTION, Caution, fit_rule
 from edge_spkr.core.calibration_table import ADDING, empty_table
 from edge_spkr.core.header import BACKENDS, MODES
 from edge_spkr.core.model import Model
@@ -72,16 +72,21 @@ def conditions(measured: Sequence[Gathered], mode: str, backend: str = "default"
     return [each.evidence for each in measured if each.mode == mode and (each.has_every_matcher or not is_costly)]
 
 
-def fit_backend(measured: Sequence[Gathered], mode: str, backend: str, matchers: Callable = matchers_of) -> np.ndarray:
+def fit_backend(
+    measured: Sequence[Gathered],
+    mode: str,
+    backend: str,
+    caution: Caution = USUAL_CAUTION,
+) -> np.ndarray:
     phrases = conditions(measured, "phrase", backend)
     own = conditions(measured, mode, backend) or phrases or conditions(measured, "challenge", backend)
     # A free profile may be made of a few short takes, and a stranger who says the same words scores highest.
     also = [each for each in phrases if not each.place and mode == "free" and own is not phrases]
-    voice, words = matchers(backend, mode)
-    return fit_rule(own, mode, voice, words, also)
+    voice, words = matchers_of(backend, mode)
+    return fit_rule(own, mode, voice, words, also, caution)
 
 
-def fit_table(model: Model, measured: Sequence[Gathered], matchers: Callable = matchers_of) -> np.ndarray:
+def fit_table(model: Model, measured: Sequence[Gathered], caution: Caution = USUAL_CAUTION) -> np.ndarray:
     table = empty_table()
     for rules, mode in zip(table["rules"], MODES, strict=True):
         if mode != "free" and not conditions(measured, mode):
@@ -89,8 +94,8 @@ def fit_table(model: Model, measured: Sequence[Gathered], matchers: Callable = m
         fitted: dict[tuple, np.ndarray] = {}
         for index, backend in enumerate(BACKENDS):
             if mode != "free" or backend not in ("dtw", "hmm"):
-                if (key := matchers(backend, mode)) not in fitted:
-                    fitted[key] = fit_backend(measured, mode, backend, matchers)
+                if (key := matchers_of(backend, mode)) not in fitted:
+                    fitted[key] = fit_backend(measured, mode, backend, caution)
                 rules[index] = fitted[key]
         rules[ADDING] = rules[BACKENDS.index("embedding" if mode == "free" else "hmm")]
     enrolments: dict[tuple[str, str], list[enrolment_checks.Honest]] = defaultdict(list)
