@@ -14,6 +14,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from edge_spkr.calibration.evidence import Evidence
+from edge_spkr.core.calibration_table import read_table
 from edge_spkr.core.header import MODES
 from edge_spkr.core.model import Model
 from edge_spkr.evaluation.corpus import find_clips
@@ -65,6 +66,7 @@ def draw(curves: dict[str, ErrorCurve], path: Path) -> None:
 
 def report(measured: list[Gathered], places: list[Evidence]) -> None:
     splits, curves = {mode: list(figures.held_out_folds(measured, mode)) for mode in MODES}, {}
+    shipped = read_table(Model.load())["rules"]
     show(figures.HEADER)
     for each in (each for each in measured if not each.evidence.place):
         evidence = each.evidence
@@ -81,6 +83,8 @@ def report(measured: list[Gathered], places: list[Evidence]) -> None:
         [
             "Folder",
             "Place",
+            "Strangers",
+            "Owners refused",
             "Strangers, speakers left out",
             "Owners refused",
             "Strangers, kind left out",
@@ -91,12 +95,13 @@ def report(measured: list[Gathered], places: list[Evidence]) -> None:
         for kind, alike in ALIKE.items():
             heard = Evidence.joined([each for each in places if (each.name, each.place) == (name, kind)])
             rule = table.fit_backend([each for each in measured if not each.traits & alike], mode, "default")
-            both = figures.held_out_rates(heard, splits[mode]), figures.Rates.of([(heard, rule)])
+            as_shipped = figures.Rates.of([(heard, shipped[MODES.index(mode), 0])])
+            rates = as_shipped, figures.held_out_rates(heard, splits[mode]), figures.Rates.of([(heard, rule)])
             show(
                 [
                     name,
                     kind,
-                    *(c for r in both for c in (percent(r.strangers_accepted, 3), percent(r.owners_refused, 0))),
+                    *(c for r in rates for c in (percent(r.strangers_accepted, 3), percent(r.owners_refused, 0))),
                 ]
             )
 

@@ -1,15 +1,23 @@
-"""The promises that hold on every dev folder at default settings. docs/accuracy.md has the figures themselves."""
+"""The promises that hold at default settings, and docs/accuracy.md's figures to within a fifth."""
 
 import subprocess
 import sys
 
 import pytest
 
+from edge_spkr.evaluation.metrics import Outcomes
+from edge_spkr.evaluation.trials import TrialSet
 from support import speech
+from support.places import as_stored, run_in
 
-# Wrong phrases accepted, at most.
-FOLDERS = {"free": 0, "free-doorway": 0, "pin-doorway": 0.01, "challenge-doorway": 0.01}
-FOLDERS |= dict.fromkeys(["sentence", "pin", "challenge", "challenge-narrowband"], 0.005)
+# In percent: the EER and the owners refused, as measured, and the most wrong phrases that may be accepted.
+FOLDERS = {
+@FOLDERS@
+}
+# Folder, kind of place and seed.
+PLACES = [("pin", "whine", 1), ("pin", "telephone", 2), ("challenge", "hiss", 3), ("challenge", "high-voices", 4)]
+PLACES += [("pin", "no-bass", 5), ("free", "hum", 6)]
+OLD_MODEL = speech.ROOT / "tests" / "frozen" / "0.1.0" / "model.spkr"
 
 
 @pytest.fixture(scope="module")
@@ -20,12 +28,36 @@ def dev(tmp_path_factory):
     return folder / "dev"
 
 
+def in_place(folder, kind, seed, *models):
+    whole = TrialSet.read(folder)
+    trials = whole.without("wrong-phrase")
+    return Outcomes.of(trials, run_in(trials, whole.mode, kind, seed, *models).results()).summary()
+
+
+def refused(found):
+    return found["false_reject_rate"] + found["retry_rate"]
+
+
 @pytest.mark.parametrize("folder", FOLDERS)
-def test_strangers_and_wrong_phrases_stay_out(command, dev, folder):
+def test_owners_get_in_while_strangers_and_wrong_phrases_stay_out(command, dev, folder):
+    eer, owners_refused, wrong_phrases = (percent / 100 for percent in FOLDERS[folder])
     found = command("evaluate", dev / folder, "--json").json
     assert found["false_accept_rate"] <= 0.001
-    assert (found["wrong_phrase_accept_rate"] or 0) <= FOLDERS[folder]
-    assert found["false_reject_rate"] + found["retry_rate"] < 0.95
+    assert (found["wrong_phrase_accept_rate"] or 0) <= wrong_phrases
+    assert found["eer"] <= 1.2 * eer
+    assert refused(found) <= min(1.2 * owners_refused, 1 - (1 - owners_refused) / 1.2 + 0.05)
+
+
+@pytest.mark.parametrize(("folder", "kind", "seed"), PLACES)
+def test_strangers_gain_nothing_by_sharing_the_owners_place(dev, folder, kind, seed):
+    found = in_place(dev / folder, kind, seed)
+    assert found["false_accept_rate"] <= 0.003
+    assert refused(found) <= (0.75 if folder == "free" else 0.5)
+
+
+@pytest.mark.parametrize(("folder", "kind"), [("pin", "whine"), ("challenge", "hum"), ("pin", "wrong-rate")])
+def test_nor_do_they_against_profiles_of_the_first_release(dev, folder, kind):
+    assert in_place(dev / folder, kind, 1, *as_stored(OLD_MODEL))["false_accept_rate"] <= 0.003
 
 
 @pytest.mark.parametrize("folder", ["sentence", "pin", "pin-doorway"])

@@ -22,7 +22,7 @@ SIMULATED_SAY = 0.1  # of a real condition's, in a fit
 DEFAULT_RATE = 2  # its place in THRESHOLD_RATES
 ERRORS_FOR_SUPPORT = 10  # a rate counts as measured if the trials would show this many false accepts at it
 WRONG_PHRASE_RATE = 0.003  # of the owner's recordings of other words, through both checks
-NEAR_MISS_RATE = 0.02  # and of those with one word wrong, missing or extra
+NEAR_MISS_RATE = 0.025  # and of those with one word wrong, missing or extra
 WRONG_WORDS_RATE = 0.03  # of other words, through the word check alone
 
 # Each term with the sign that its weight may have, or 0 for either. Worse audio must never make the score more
@@ -53,10 +53,11 @@ class Caution(NamedTuple):
     """How many strangers each group of trials may let in, as a multiple of the rate asked for."""
 
     real: float = 2 / 3  # below 1, for rooms not seen
-    speaker_errors: float = 1.0  # standard errors added on real trials, for voices not seen
+    speaker_errors: float = 1.75  # standard errors added on real trials, for voices not seen
     all_places: float = 2 / 3
     worst_kind: float = 3  # of place
     other_mode: float = 1
+    least_support: int = 1000  # trials that cannot measure one in so many get a far stricter threshold
 
 
 USUAL_CAUTION = Caution()
@@ -190,7 +191,7 @@ def fit_voice(
     limits = _limits(own, also, caution)
     rule["voice_weights_q12"] = np.round(_voice_weights(own, limits, voice) * 4096)
     thresholds = np.max([_needed_thresholds(limit, rule) for limit in limits], 0)
-    if supported_one_in([*own, *also]) < 1000:  # the default rate is a guess here, so it errs well on the strict side
+    if supported_one_in([*own, *also]) < caution.least_support:
         highest = max(stranger_scores(each, rule)[0].max() for each in (*own, *also))
         thresholds[DEFAULT_RATE:] += max(highest + 2 - thresholds[DEFAULT_RATE], 2)
     rule["thresholds_q12"] = np.ceil(np.maximum.accumulate(np.clip(thresholds, LOWEST_SCORE / 2, -LOWEST_SCORE)) * 4096)

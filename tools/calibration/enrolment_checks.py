@@ -17,9 +17,9 @@ REFUSED_SHARE, REFUSED_SHARE_IN_PLACES = 0.01, 0.05  # of honest enrolments: in 
 COSINE_SPARE, FIT_SPARE = 0.03, 0.1
 OTHER_DAY_REFUSED_SHARE = 0.005  # of takes. The rule for additions does most of that work
 
-LEAST_SPEECH_SHARE = 0.45
+LEAST_SPEECH_SHARE = 0.3  # barking, crying and engines stay below this
 MOST_ODD_SPEED, MOST_ENROLLED_ODD_SPEED = 3.0, 0.5  # log odds
-LEAST_LIVE_BANDS = 0.52  # a telephone line passes 0.6 to 0.7
+LEAST_LIVE_BANDS = 0.45  # a telephone line passes 0.6 to 0.7
 LEAST_STEADY_DB = 3.0
 
 

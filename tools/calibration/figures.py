@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from edge_spkr.calibration.evidence import Evidence, speaker_folds
+from edge_spkr.calibration.fitting import USUAL_CAUTION
 from edge_spkr.evaluation.metrics import eer, percent
 
 from .gathering import Gathered
@@ -46,15 +47,19 @@ class Rates(NamedTuple):
         ]
 
 
-def held_out_folds(measured: Sequence[Gathered], mode: str, fit: Callable = fit_backend) -> Iterator[list[Fold]]:
+def held_out_folds(measured: Sequence[Gathered], mode: str) -> Iterator[list[Fold]]:
     """For each of several splits of the speakers into halves."""
+    # Half the speakers have a quarter of the pairs. They get the margins of the whole fit, which is the one judged.
+    caution = USUAL_CAUTION._replace(
+        least_support=USUAL_CAUTION.least_support // 4, speaker_errors=USUAL_CAUTION.speaker_errors / 2**0.5
+    )
     for seed in range(SPLITS):
         halves = speaker_folds([each.evidence for each in measured if not each.evidence.place], 2, seed)
         folds = []
         for fitting, testing in (halves, halves[::-1]):
             half = [replace(each, evidence=each.evidence.among(fitting)) for each in measured]
             if any(len(each.of("stranger")) >= 3 and len(each.of("owner")) for each in conditions(half, mode)):
-                folds.append((fit(half, mode, "default"), testing))
+                folds.append((fit_backend(half, mode, "default", caution), testing))
         if folds:
             yield folds
 
