@@ -50,7 +50,8 @@ def test_cepstra_are_the_dct_of_the_bands():
 def test_the_envelope_is_the_cepstrum_of_a_float_predictor(cast):
     spec, pcm = FrontendSpec(), as_pcm(cast.owner)
     section = envelope.envelope_section(spec, np.zeros(28), np.full(48, 0.25))
-    model = Model(container.pack({**frontend_sections(spec), "ENVL": section}))
+    sections = {tag: part for tag, part in frontend_sections(spec).items() if tag != "tune"}  # so, no foreground
+    model = Model(container.pack({**sections, "ENVL": section}))
     frames, expected = analyse(model, pcm), []
     for lags in 2 ** (frames["log_bands_q9"][frames["speech"] & frames["active"]] / 512) @ envelope.cosines(spec).T:
         lags[0] *= 1 + 2**-16

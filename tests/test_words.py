@@ -72,7 +72,7 @@ def test_the_demo_owner_can_answer_any_prompt(people):
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_only_the_very_prompt_passes(real_person, backend):
     def attempt(said, speaker=0):
-        answer = speech.real_digits(speaker, said, 5)
+        answer = speech.real_digits(speaker, said, 7)
         return real_person.verify("owner", answer, sample_rate=RATE, prompt="40917", backend=backend)
 
     assert attempt("40917")
@@ -96,7 +96,7 @@ def test_only_the_very_prompt_passes(real_person, backend):
 
 def test_a_recording_of_every_digit_answers_no_prompt(real_person):
     for rounds, prompt in itertools.product([1, 3], itertools.combinations("0123456789", 5)):
-        recording = speech.real_digits(0, "0123456789" * rounds, 5)
+        recording = speech.real_digits(0, "0123456789" * rounds, 7)
         if rounds == 1 or prompt[0] == "5":
             assert not real_person.verify("owner", recording, sample_rate=RATE, prompt="".join(prompt))
 

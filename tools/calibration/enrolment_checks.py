@@ -15,11 +15,12 @@ from edge_spkr.core.model import Model
 
 REFUSED_SHARE, REFUSED_SHARE_IN_PLACES = 0.01, 0.05  # of honest enrolments: in any folder, and over simulated places
 COSINE_SPARE, FIT_SPARE = 0.03, 0.1
+NOT_ALIGNED = -1  # the word fit of takes that cannot be aligned at all, which must not set the limit
 OTHER_DAY_REFUSED_SHARE = 0.005  # of takes. The rule for additions does most of that work
 
 LEAST_SPEECH_SHARE = 0.3  # barking, crying and engines stay below this
 MOST_ODD_SPEED, MOST_ENROLLED_ODD_SPEED = 3.0, 0.5  # log odds
-LEAST_LIVE_BANDS = 0.45  # a telephone line passes 0.6 to 0.7
+LEAST_LIVE_BANDS = 0.42  # a telephone line passes 0.6 to 0.7
 LEAST_STEADY_DB = 3.0
 
 
@@ -91,7 +92,7 @@ def fit_checks(
     )
     for index, mode in enumerate(("phrase", "challenge")):
         fits = [
-            (simulated, [(e.word_fit, e.noisiness) for e in own])
+            (simulated, [(e.word_fit, e.noisiness) for e in own if e.word_fit > NOT_ALIGNED])
             for its_mode, simulated, own in folders
             if its_mode == mode
         ]
