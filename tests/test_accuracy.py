@@ -12,7 +12,15 @@ from support.places import as_stored, run_in
 
 # In percent: the EER and the owners refused, as measured, and the most wrong phrases that may be accepted.
 FOLDERS = {
-@FOLDERS@
+    "free": (4.90, 47.7, 0),
+    "free-doorway": (12.95, 83.0, 0),
+    "sentence": (11.57, 91.3, 0.5),
+    "pin": (0.76, 32.0, 0.5),
+    "pin-doorway": (8.38, 80.0, 1),
+    "pin-near": (0.95, 26.7, 3),
+    "challenge": (0.39, 14.7, 0.5),
+    "challenge-doorway": (4.95, 67.4, 1),
+    "challenge-narrowband": (0.48, 26.2, 0.5),
 }
 # Folder, kind of place and seed.
 PLACES = [("pin", "whine", 1), ("pin", "telephone", 2), ("challenge", "hiss", 3), ("challenge", "high-voices", 4)]
@@ -45,7 +53,7 @@ def test_owners_get_in_while_strangers_and_wrong_phrases_stay_out(command, dev, 
     assert found["false_accept_rate"] <= 0.001
     assert (found["wrong_phrase_accept_rate"] or 0) <= wrong_phrases
     assert found["eer"] <= 1.2 * eer
-    assert refused(found) <= min(1.2 * owners_refused, 1 - (1 - owners_refused) / 1.2 + 0.05)
+    assert refused(found) <= min(1.2 * owners_refused, 1 - 0.8 * (1 - owners_refused))  # or a fifth fewer accepts
 
 
 @pytest.mark.parametrize(("folder", "kind", "seed"), PLACES)

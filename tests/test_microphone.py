@@ -44,7 +44,7 @@ def test_verify_draws_its_own_prompt(room, verifier):
 
 def test_a_device_with_one_format_and_speech_on_the_right(verifier, command, tmp_path, monkeypatch):
     need_module("sounddevice")
-    source = Path(__file__).with_name("picky_microphone.c")
+    source = Path(__file__).parent / "support" / "picky_microphone.c"
     build = ["cc", "-Wall", "-Wextra", "-Wconversion", "-Werror", "-DPIC", "-shared", "-fPIC", source, "-lasound"]
     if not Path("/usr/include/alsa/pcm_external.h").exists():
         lacking("needs the package libasound2-dev")

@@ -16,7 +16,7 @@ from .profiles import Row
 
 NOTES = {
     "current": "",
-    "old_model": "Enrolled with an older model. Enrolling again means far fewer refusals, above all in noise.",
+    "old_model": "Enrolled with an older model. Enrolling again means fewer refusals: about half as many, in quiet.",
     "enrol_again": "Cannot get in: the older model cannot judge this profile safely. Enrol again.",
     "damaged": "Cannot get in: the profile is damaged. Restore a backup, or enrol again.",
 }
