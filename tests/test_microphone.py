@@ -16,8 +16,9 @@ from edge_spkr.live import microphone as microphone_module
 from edge_spkr.live.microphone import Microphone
 from edge_spkr.live.utterances import Listener
 from support.needs import lacking, need_module
+from support.places import place
 from support.running import Running
-from support.speech import MODEL, as_pcm, enrol_synthetic, hiss, synthetic, synthetic_digits
+from support.speech import MODEL, RATE, as_pcm, enrol_synthetic, hiss, real_digits, synthetic, synthetic_digits
 
 
 def test_enrol_then_listen(room, verifier):
@@ -106,3 +107,15 @@ def test_without_portaudio_files_still_work(verifier, command, tmp_path, monkeyp
     ran = command("verify", "owner", "--store", verifier.store.folder)
     assert ran.status == 2 and "libportaudio2" in ran.err
     assert command("verify", "owner", OWNER_ATTEMPT, "--store", verifier.store.folder).status == 0
+
+
+def test_a_stranger_under_the_owners_whine_is_rejected_live(room, verifier):
+    hear, texts = place("whine", 1), list("0123456789" * 3)
+    takes = [hear(real_digits(6, digit, n // 10)) for n, digit in enumerate(texts)]
+    verifier.enroll("owner", takes, mode="challenge", texts=texts, sample_rate=RATE)
+    for speaker, status in ((6, 0), (1, 1), (0, 1)):
+        with Running("verify", "owner", "--store", verifier.store.folder) as verifying:
+            answer = real_digits(speaker, filter(str.isdigit, verifying.expect("Say ")), 7)
+            playing = room.play(hear(np.pad(answer, RATE)))
+            assert verifying.process.wait(30) == status
+            playing.wait()
