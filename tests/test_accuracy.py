@@ -18,9 +18,9 @@ FOLDERS = {
     "pin": (0.76, 32.0, 0.5),
     "pin-doorway": (8.38, 80.0, 1),
     "pin-near": (0.95, 26.7, 3),
-    "challenge": (0.39, 14.7, 0.5),
-    "challenge-doorway": (4.95, 67.4, 1),
-    "challenge-narrowband": (0.48, 26.2, 0.5),
+    "challenge": (0.38, 18.5, 0.5),
+    "challenge-doorway": (4.83, 71.6, 1),
+    "challenge-narrowband": (0.48, 27.6, 0.5),
 }
 # Folder, kind of place and seed.
 PLACES = [("pin", "whine", 1), ("pin", "telephone", 2), ("challenge", "hiss", 3), ("challenge", "high-voices", 4)]

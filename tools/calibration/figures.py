@@ -10,11 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_spkr.calibration.evidence import Evidence, speaker_folds
-from edge_spkr.calibration.fitting import USUAL_CAUTION
 from edge_spkr.evaluation.metrics import eer, percent
 
 from .gathering import Gathered
-from .table import conditions, fit_backend
+from .table import caution_for, conditions, fit_backend
 
 SPLITS = 4
 HEADER = ["Held-out speakers", "Mode", "Voice EER", "Strangers accepted", "Owners refused", "Wrong phrase accepted"]
@@ -50,9 +49,8 @@ class Rates(NamedTuple):
 def held_out_folds(measured: Sequence[Gathered], mode: str) -> Iterator[list[Fold]]:
     """For each of several splits of the speakers into halves."""
     # Half the speakers have a quarter of the pairs. They get the margins of the whole fit, which is the one judged.
-    caution = USUAL_CAUTION._replace(
-        least_support=USUAL_CAUTION.least_support // 4, speaker_errors=USUAL_CAUTION.speaker_errors / 2**0.5
-    )
+    whole = caution_for(mode)
+    caution = whole._replace(least_support=whole.least_support // 4, speaker_errors=whole.speaker_errors / 2**0.5)
     for seed in range(SPLITS):
         halves = speaker_folds([each.evidence for each in measured if not each.evidence.place], 2, seed)
         folds = []

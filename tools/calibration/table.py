@@ -72,21 +72,26 @@ def conditions(measured: Sequence[Gathered], mode: str, backend: str = "default"
     return [each.evidence for each in measured if each.mode == mode and (each.has_every_matcher or not is_costly)]
 
 
+def caution_for(mode: str) -> Caution:
+    """Only one folder of few speakers is heard in places for the challenge, so those trials get twice the margin."""
+    return USUAL_CAUTION._replace(all_places=USUAL_CAUTION.all_places / 2) if mode == "challenge" else USUAL_CAUTION
+
+
 def fit_backend(
     measured: Sequence[Gathered],
     mode: str,
     backend: str,
-    caution: Caution = USUAL_CAUTION,
+    caution: Caution | None = None,
 ) -> np.ndarray:
     phrases = conditions(measured, "phrase", backend)
     own = conditions(measured, mode, backend) or phrases or conditions(measured, "challenge", backend)
     # A free profile may be made of a few short takes, and a stranger who says the same words scores highest.
     also = [each for each in phrases if not each.place and mode == "free" and own is not phrases]
     voice, words = matchers_of(backend, mode)
-    return fit_rule(own, mode, voice, words, also, caution)
+    return fit_rule(own, mode, voice, words, also, caution or caution_for(mode))
 
 
-def fit_table(model: Model, measured: Sequence[Gathered], caution: Caution = USUAL_CAUTION) -> np.ndarray:
+def fit_table(model: Model, measured: Sequence[Gathered], caution: Caution | None = None) -> np.ndarray:
     table = empty_table()
     for rules, mode in zip(table["rules"], MODES, strict=True):
         if mode != "free" and not conditions(measured, mode):
