@@ -115,7 +115,7 @@ def test_a_stranger_under_the_owners_whine_is_rejected_live(room, verifier):
     verifier.enroll("owner", takes, mode="challenge", texts=texts, sample_rate=RATE)
     for speaker, status in ((6, 0), (1, 1), (0, 1)):
         with Running("verify", "owner", "--store", verifier.store.folder) as verifying:
-            answer = real_digits(speaker, filter(str.isdigit, verifying.expect("Say ")), 7)
+            answer = real_digits(speaker, filter(str.isdigit, verifying.expect("Say ")), 8)
             playing = room.play(hear(np.pad(answer, RATE)))
             assert verifying.process.wait(30) == status
             playing.wait()

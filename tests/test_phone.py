@@ -117,7 +117,7 @@ def test_a_challenge_refuses_a_replay(room, server, verifier):
             tap(page, "Unlock")
             heading(page, "Read out these digits")
             picture(page, "phone-challenge")
-            recording = real_digits(0, page.inner_text("#digits").split(), 5) if recording is None else recording
+            recording = real_digits(0, page.inner_text("#digits").split(), 3) if recording is None else recording
             room.play(recording, after=0.3)
             heading(page, outcome)
 

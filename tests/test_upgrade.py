@@ -183,7 +183,7 @@ def test_the_lock_opens_for_both_models_and_logs_who_is_on_the_old_one(upgraded)
     doorway = Doorway(upgraded, LockConfig(button=ButtonConfig(27)))
     doorway.controller.report_profiles()
     assert [entry.name for entry in audit.latest(upgraded.store, 99) if entry.verdict == "notice"] == [*NAMES.values()]
-    for answer in (synthetic_digits, lambda d: speech.real_digits(0, d, 5), lambda d: speech.real_digits(1, d, 5)):
+    for answer in (synthetic_digits, lambda d: speech.real_digits(0, d, 3), lambda d: speech.real_digits(1, d, 3)):
         doorway.answer = answer
         doorway.controller.pressed.set()
         doorway.run()

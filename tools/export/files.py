@@ -12,7 +12,6 @@ from edge_spkr.core.calibration_table import read_table
 from edge_spkr.core.header import BACKENDS, MATCHERS, MODES
 from edge_spkr.core.layers import context_frames, multiplies_a_second, unpack_network
 from edge_spkr.core.model import Model
-from edge_spkr.embedders import tflite_graph
 from edge_spkr.errors import UsageError
 
 CLASSICAL_BITS = MATCHERS["vq"] | MATCHERS["gmm"] | MATCHERS["svm"]
@@ -40,6 +39,8 @@ def lean(model: Model) -> Model:
 
 def write_tflite(model: Model, path: Path) -> None:
     """With the settings file that lets it serve as an outside embedder."""
+    from edge_spkr.embedders import tflite_graph  # it needs an extra
+
     path.write_bytes(tflite_graph.build(model, pooled=True))
     silence = max(context_frames(unpack_network(model.sections["NETW"])[0]))
     band_mean = json.dumps("MEAN" in model.sections)
