@@ -23,9 +23,12 @@ from .personas import CROP_SAMPLES, CROPS, Personas
 GROUPS, GROUP_CROPS, NOISE_CROPS = 6, 8, 2
 PLAIN_SHARES = (0.75, 0.33)  # of places, at first and once settled
 SETTLING_STEPS = 7000  # the teacher is learned fastest from plain speech, so all else comes in over these steps
+DOORWAY_SHARE = 0.35  # of places once settled: reverberation and noise together, which chance alone makes rare
+DOORWAY_QUIETER_DB = (-6, 8)  # at one door, the street is loud on one day and calm on the next
 NEW_PERSONAS, PERSONA_WINDOW = 2, 1200  # in each step, and at hand
 NEW_PLACES, PLACE_WINDOW = 0.7, 300
 _LONGEST_NOISE_SEARCH = 4
+_DOORWAY = {"room", "noise"}
 T = TypeVar("T")
 
 
@@ -66,6 +69,11 @@ def pooled_frames(frames: np.ndarray) -> np.ndarray:
     return frames["foreground"] & (np.arange(len(frames)) >= (takeovers[-1] if len(takeovers) else 0))
 
 
+def _record(place: Place, sound: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    quieter_db = rng.triangular(DOORWAY_QUIETER_DB[0], -3, DOORWAY_QUIETER_DB[1]) if place.traits >= _DOORWAY else 0
+    return place.record(sound, rng, 0, quieter_db + rng.normal(0, 2))
+
+
 class Batches:
     def __init__(
         self, personas: Personas, recordings: Recordings, frontend: Model, seed: int, late_step: int = 0
@@ -77,8 +85,9 @@ class Batches:
         self._noises = _Window(self._make_noise, [seed, 12], NOISE_CROPS / 8, PLACE_WINDOW)
 
     def _make_place(self, number: int, rng: np.random.Generator) -> Place:
-        plain_share = float(np.interp(number / NEW_PLACES, [0, SETTLING_STEPS], PLAIN_SHARES))
-        return Place(random_traits(rng, plain_share), self._recordings, rng)
+        settled = min(number / NEW_PLACES / SETTLING_STEPS, 1)
+        traits = random_traits(rng, float(np.interp(settled, [0, 1], PLAIN_SHARES)))
+        return Place(traits | _DOORWAY if rng.random() < DOORWAY_SHARE * settled else traits, self._recordings, rng)
 
     def _make_noise(self, _number: int, rng: np.random.Generator) -> np.ndarray:
         """Where it can, one that the speech detector falls for."""
@@ -103,7 +112,7 @@ class Batches:
         crops = rng.integers(CROPS, size=len(personas))
         sounds = [persona.samples[crop] for persona, crop in zip(personas, crops, strict=True)]
         heard = [
-            analyse(self._frontend, to_pcm(places[n // GROUP_CROPS % GROUPS].record(sound, rng, 0, rng.normal(0, 2))))
+            analyse(self._frontend, to_pcm(_record(places[n // GROUP_CROPS % GROUPS], sound, rng)))
             for n, sound in enumerate(sounds + self._noises.draw(step, NOISE_CROPS, rng))
         ]
 

@@ -1,4 +1,4 @@
-"""Trains the embedder on a CPU. A run is fixed by its seed, and resumes from its checkpoint."""
+"""Trains the embedder on a CPU. A run is fixed by its seed, and resumes from its checkpoint, with more steps if asked."""
 
 from __future__ import annotations
 
@@ -76,7 +76,7 @@ def train_embedder(
     objective = Objective(Embedder(recipe.shape), personas.classes, len(personas.words))
     optimisers = _optimisers(objective, recipe)
     parts: list[nn.Module | torch.optim.Optimizer] = [objective, *optimisers]
-    run, first_step = f"{recipe}, {len(voices)} speakers, teacher {bool(teacher)}", 0
+    run, first_step = f"{replace(recipe, steps=0)}, {len(voices)} speakers, teacher {bool(teacher)}", 0
     if checkpoint.exists():
         saved = torch.load(checkpoint) if zipfile.is_zipfile(checkpoint) else {}
         if saved.get("run") != run:
