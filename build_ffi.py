@@ -11,7 +11,17 @@ header = re.sub(r"#ifdef __cplusplus.*?#endif", "", header, flags=re.DOTALL)
 header = re.sub(r"^#(include|ifndef|endif|define EDGE_SPKR_H).*$", "", header, flags=re.MULTILINE)
 
 ffi = FFI()
-ffi.cdef(header + "int widen_int16(int16_t *, size_t, int32_t *); int widen_float32(float *, size_t, int32_t *);")
+ffi.cdef(
+    header
+    + """
+    #define SPKR_MOST_PROFILE_BYTES ...
+    int widen_int16(void *, size_t, int32_t *);
+    int widen_float32(void *, size_t, int32_t *);
+    int push_int16(spkr_attempt *, void *, size_t);
+    int push_int32(spkr_attempt *, void *, size_t);
+    int push_float32(spkr_attempt *, void *, size_t);
+    """
+)
 ffi.set_source(
     "edge_spkr.core._native",
     Path("edge_spkr/core/_native_glue.c").read_text(encoding="utf-8"),

@@ -9,14 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .audio.sources import Audio, block_channel, checked_rate
-from .core.attempt import Claim, CoreAttempt
+from .audio.sources import Audio, Recording, block_channel, checked_rate
+from .clock import uptime
+from .core.attempt import Claim, CoreAttempt, CoreVisit
 from .core.calibration_table import rarest_rate
+from .core.header import VERDICTS
 from .core.model import Model, Profile
-from .core.samples import to_array, to_pcm
+from .core.samples import to_array
 from .errors import UsageError
 from .prompts import Prompt
-from .results import Result
+from .results import Candidate, Result
+from .terms import Reason
 
 if TYPE_CHECKING:
     from .embedders.outside import OutsideEmbedder
@@ -24,6 +27,8 @@ if TYPE_CHECKING:
 
 DEFAULT_FAR = 0.001
 MOST_KEPT_SECONDS = 60
+MOST_CANDIDATES = 5
+_ACCEPT = VERDICTS.index("accept")
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,8 @@ class Scoring:
     embedder: OutsideEmbedder | None = None
 
     def but(self, backend: str | None, far: float | None) -> Scoring:
+        if backend is None and far is None:
+            return self
         return replace(self, backend=backend or self.backend, far=self.far if far is None else far)
 
 
@@ -64,9 +71,10 @@ class Attempt:
         channel: int | None = None,
         crowd: int = 1,
         prompt: Prompt | None = None,
-        is_enrolled: Callable[[Profile], bool] = lambda profile: True,
+        refusal: Callable[[Profile], Reason | None] = lambda profile: None,
+        ranks: bool = False,
     ) -> None:
-        self._channel, self._prompt, self._is_enrolled = channel, prompt, is_enrolled
+        self._channel, self._prompt, self._refusal, self._ranks = channel, prompt, refusal, ranks
         self.sample_rate = rate = checked_rate(sample_rate)
         self.enough = False  # more speech would hardly change the verdict
         self._result: Result | None = None
@@ -78,8 +86,9 @@ class Attempt:
         self._streaming = [core for each, core in self._parts if each.engine is None]
         # Other engines and embedders take the utterance whole, so for them it is kept.
         self._kept: list[np.ndarray] | None = [] if any(s.engine or s.embedder for s, _ in self._parts) else None
+        self._only = self._streaming[0].push if len(self._parts) == 1 and self._kept is None else None
         self._room = MOST_KEPT_SECONDS * rate
-        self._last_push = perf_counter()
+        self._last_push, self._active_at = perf_counter(), uptime()
 
     def push(self, block: np.ndarray) -> bool:
         """Scores the next samples, and returns whether more speech would hardly change the verdict.
@@ -91,21 +100,47 @@ class Attempt:
             AudioError: The samples are not sound. `finish` will raise it again.
         """
         self._last_push = perf_counter()
-        if self._result is not None:
-            raise UsageError("this attempt has already ended")
         try:
-            block = np.asarray(block)
-            samples = block if block.ndim == 1 else block_channel(block, self._channel)
-            pcm = to_pcm(samples if self._kept is None else self._keep(samples, self._kept))
+            if self._only and type(block) is np.ndarray and block.ndim == 1:
+                self.enough = self._only(block) > 0
+            elif self._result is None:
+                self._push_to_all(np.asarray(block))
         except BaseException as error:
             self._failure = error
             raise
-        done = 0
+        if self._result is not None:
+            raise UsageError("this attempt has already ended")
+        return self.enough
+
+    def _push_to_all(self, block: np.ndarray) -> None:
+        samples = block if block.ndim == 1 else block_channel(block, self._channel)
+        samples, done = samples if self._kept is None else self._keep(samples, self._kept), 0
         for core in self._streaming:
-            if core.push(pcm):
+            if core.push(samples):
                 done += 1
                 self.enough |= done == len(self._parts) or not core.gave_up
-        return self.enough
+
+    @property
+    def is_over(self) -> bool:
+        """Whether to stop listening: it has heard enough, the speaker has finished, or nobody began within 8 s.
+
+        It is patient while digits are still to come.
+        """
+        return self.enough or (bool(self._streaming) and all(core.is_over for core in self._streaming))
+
+    @property
+    def pause_seconds(self) -> float | None:
+        # Since the last vowel. None if the core hears nothing until the end.
+        return self._streaming[0].pause_seconds if self._streaming else None
+
+    @property
+    def idle_seconds(self) -> float:
+        return uptime() - self._active_at
+
+    def join(self, visits: dict[str, CoreVisit]) -> None:
+        # One for each model.
+        for scoring, core in self._parts:
+            core.join(visits.setdefault(scoring.model.identity, CoreVisit(len(core.claims))))
 
     def _keep(self, samples: np.ndarray, kept: list[np.ndarray]) -> np.ndarray:
         piece = to_array(samples)[: self._room].copy()
@@ -115,11 +150,15 @@ class Attempt:
         self.enough |= not self._room
         return piece
 
-    def push_all(self, audio: Audio) -> Attempt:
+    def push_all(self, audio: Recording) -> Attempt:
         # As if from a microphone, so that the latency is that of a last block of 20 ms.
-        last = max(len(audio.samples) - audio.sample_rate // 50, 0)
-        self.push(audio.samples[:last])
-        self.push(audio.samples[last:])
+        last = np.zeros(0, np.int32)
+        for block in audio.blocks():
+            self.push(last)
+            end = max(len(block) - audio.sample_rate // 50, 0)
+            self.push(block[:end])
+            last = block[end:]
+        self.push(last)
         return self
 
     def audio_lost(self) -> None:
@@ -133,14 +172,27 @@ class Attempt:
             raise self._failure
         if self._result is None:
             try:
-                bests = [self._describe(core, self._conclude(each, core)) for each, core in self._parts]
+                self._result = self._decide()
             except BaseException as error:
                 self._failure = error
                 raise
-            best = max(bests, key=lambda result: (result.accepted, result.score - result.threshold))
-            self._result = replace(best, latency_ms=round((perf_counter() - self._last_push) * 1000, 3))
-            self._kept = None
+            self._kept, self._only, self._active_at = None, None, uptime()
         return self._result
+
+    def _decide(self) -> Result:
+        bests = [
+            (core, index, core.result(index)) for each, core in self._parts for index in [self._conclude(each, core)]
+        ]
+        best = max(bests, key=lambda each: (each[2].verdict == _ACCEPT, each[2].score_q12 - each[2].threshold_q12))
+        return self._describe(*best, self._candidates() if self._ranks else ())
+
+    def _candidates(self) -> tuple[Candidate, ...]:
+        ranked = [
+            Candidate(core.claims[index].profile.name, score, threshold)
+            for _, core in self._parts
+            for index, score, threshold in core.ranking(MOST_CANDIDATES)
+        ]
+        return tuple(sorted(ranked, key=lambda each: each.threshold - each.score)[:MOST_CANDIDATES])
 
     def _conclude(self, scoring: Scoring, core: CoreAttempt) -> int:
         if self._kept is not None:
@@ -149,20 +201,26 @@ class Attempt:
                 core.give_outside_vector(vector)
             if scoring.engine:
                 core.give_network_outputs(*scoring.engine.run(whole))
-                core.push(to_pcm(whole.samples))
+                core.push(whole.samples)
         return core.finish()
 
-    def _describe(self, core: CoreAttempt, index: int, latency_ms: float = 0.0) -> Result:
+    def _describe(self, core: CoreAttempt, index: int, found: Any, candidates: tuple[Candidate, ...] = ()) -> Result:
         profile = core.claims[index].profile
-        result = Result.from_core(core.result(index), profile.name, profile.mode != "free", latency_ms)
-        if result and not self._is_enrolled(profile):  # removed or replaced while they spoke
-            return Result("reject", "nobody_enrolled", latency_ms=latency_ms)
+        refusal = self._refusal(profile) if found.verdict == _ACCEPT else None  # they may be removed while they speak
+        latency_ms = self._result.latency_ms if self._result is not None else (perf_counter() - self._last_push) * 1000
+        if refusal:
+            return Result("reject", refusal, latency_ms=round(latency_ms, 3), was_a_guess=True)
+        result = Result.from_core(found, profile.name, profile.mode != "free", latency_ms, candidates)
         return result.as_retry("prompt_expired") if self._prompt and self._prompt.expired else result
 
     def results(self) -> list[Result]:
         # The answer for every claim, model by model.
-        latency_ms = self.finish().latency_ms
-        return [self._describe(core, n, latency_ms) for _, core in self._parts for n in range(len(core.claims))]
+        self.finish()
+        return [self._describe(core, n, core.result(n)) for _, core in self._parts for n in range(len(core.claims))]
+
+    def embedding(self) -> np.ndarray:
+        # By the first model, once it has finished.
+        return self._parts[0][1].embedding()
 
     def core_results(self) -> Any:
         # The same, as an array of spkr_result.

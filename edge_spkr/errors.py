@@ -1,5 +1,7 @@
 """Everything that the package raises on purpose."""
 
+from .terms import Reason
+
 
 class EdgeSpkrError(Exception):
     """The base of them all. Its text is meant for the user."""
@@ -25,10 +27,19 @@ class MicrophoneError(EdgeSpkrError):
     """A microphone that is missing, frozen or dead. This says nothing about the speaker."""
 
 
+class SilentMicrophone(MicrophoneError):
+    """It has given one value all along. Only speech can show that it is a noise gate, and not a fault."""
+
+    def __init__(
+        self, message: str = "the microphone gives only silence: it is muted, unplugged or wired wrongly"
+    ) -> None:
+        super().__init__(message)
+
+
 class EnrolmentRefused(EdgeSpkrError):
     """The takes would not make a sound profile. Nothing was stored."""
 
-    def __init__(self, message: str, reason: str, take: int | None = None) -> None:
+    def __init__(self, message: str, reason: Reason, take: int | None = None) -> None:
         super().__init__(message)
         self.reason = reason
         self.take = take  # the one at fault, counted from 0
@@ -39,3 +50,8 @@ class EnrolmentRefused(EdgeSpkrError):
 
 def missing_extra(feature: str, extra: str) -> UsageError:
     return UsageError(f'{feature} needs the "{extra}" extra: in the edge-spkr folder, run pip install ".[{extra}]"')
+
+
+def require_within(key: str, value: float, low: float, high: float) -> None:
+    if not low <= value <= high:
+        raise UsageError(f"{key} must be from {low:g} to {high:g}, not {value:g}")

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import re
-import secrets
 import threading
-import time
 
-from .core.header import PROMPT_DIGITS
+from .clock import uptime
+from .core.attempt import draw_prompt
 from .errors import UsageError
 
 PROMPT_SECONDS = 12.0
@@ -24,27 +24,25 @@ class Prompt:
     """
 
     def __init__(self, seconds: float = PROMPT_SECONDS) -> None:
-        # No digit twice: five different ones show more of the voice.
-        self.digits = "".join(secrets.SystemRandom().sample("0123456789", PROMPT_DIGITS))
-        self._deadline = _now() + seconds
+        self.digits = draw_prompt(int.from_bytes(os.urandom(4)))
+        self._seconds, self._shown_at = seconds, uptime()
         self._unused = threading.Lock()
+
+    def shown(self) -> None:
+        # Its time counts from now: speaking it aloud takes a while.
+        self._shown_at = uptime()
 
     def __str__(self) -> str:
         return " ".join(self.digits)
 
     @property
     def expired(self) -> bool:
-        return _now() > self._deadline
+        return uptime() > self._shown_at + self._seconds
 
     def use(self) -> str:
         if not self._unused.acquire(blocking=False):
             raise UsageError("this prompt has been used; make a new one for each attempt")
         return self.digits
-
-
-def _now() -> float:
-    """Unlike the monotonic clock on Linux, this one keeps running while the device sleeps."""
-    return time.clock_gettime(time.CLOCK_BOOTTIME) if hasattr(time, "CLOCK_BOOTTIME") else time.monotonic()
 
 
 def plain_digits(text: str) -> str:

@@ -6,31 +6,17 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from .core.header import LOWEST_SCORE, REASONS, VERDICTS
+from .terms import Mode, Reason, Verdict
+from .wording import ADVICE, DROPPED_TAKE, SHORT_PHRASE, TAKE_REQUESTS
 
-# Every reason, with what to tell the speaker.
-ADVICE = {
-    "other_voice": "The voice does not match.",
-    "other_words": "The words do not match.",
-    "match": "",
-    "no_speech": "No speech was heard. Speak up, closer to the microphone.",
-    "too_short": "The speech was too short. Say a little more.",
-    "too_noisy": "It is too noisy. Move closer, or wait for quiet.",
-    "clipped": "It was too loud, and the audio clipped. Step back, or lower the gain.",
-    "audio_lost": "Some audio was lost. Try again.",
-    "other_bandwidth": "This audio or the enrolment lacks treble, as at 8 or 11 kHz. Record both the same way.",
-    "uncalibrated": "There is no threshold for this yet. Run: edge-spkr calibrate FOLDER",
-    "too_long": "That is too long. A take may hold 8 s of words, and an enrolment 64 takes.",
-    "too_few_takes": "More takes are needed: three of a phrase, or three of each digit.",
-    "voices_differ": "This take sounds like another person.",
-    "words_differ": "This take does not say the same words as the others.",
-    "slowed_down": "The speech is slowed down: the sample rate is wrong, or stereo is being read as mono.",
-    "sped_up": "The speech is sped up: the sample rate is wrong.",
-    "narrow_band": "The band is too narrow, even for a telephone. Uncover the microphone, or use another.",
-    "steady_sound": "A steady sound, such as a hum or a whine, is too loud. Stop it, or move the microphone away.",
-    "enrol_again": "This profile was made by an earlier release, from audio that it cannot judge safely. Enrol again.",
-    "prompt_expired": "The prompt ran out. Try again with a new one.",
-    "nobody_enrolled": "Nobody is enrolled who could match. Challenge profiles need a prompt.",
-}
+
+@dataclass(frozen=True)
+class Candidate:
+    """Someone whose voice is like the speaker's. This is no verdict: the words may be wrong, and the score too low."""
+
+    name: str
+    score: float
+    threshold: float
 
 
 @dataclass(frozen=True)
@@ -40,8 +26,8 @@ class Result:
     Its fields are those of `--json`. Scores are log-likelihood ratios: higher is more like the owner.
     """
 
-    verdict: str
-    reason: str
+    verdict: Verdict
+    reason: Reason
     name: str | None = None  # who was accepted
     score: float = LOWEST_SCORE
     threshold: float = -LOWEST_SCORE
@@ -52,9 +38,13 @@ class Result:
     clipped_fraction: float = 0.0
     latency_ms: float = 0.0  # from the last samples in to the verdict out
     end_of_speech_ms: float | None = None  # with a microphone: the wait to be sure that the speaker had finished
+    candidates: tuple[Candidate, ...] = ()  # when identifying: the five likeliest voices, best first
+    was_a_guess: bool = False  # not for silence, a cough or lost audio, which count towards no lockout
 
     @classmethod
-    def from_core(cls, result: Any, name: str, has_words: bool, latency_ms: float) -> Result:
+    def from_core(
+        cls, result: Any, name: str, has_words: bool, latency_ms: float, candidates: tuple[Candidate, ...] = ()
+    ) -> Result:
         quality = result.quality
         return cls(
             VERDICTS[result.verdict],
@@ -68,6 +58,9 @@ class Result:
             round(quality.snr_db_q8 / 256, 1),
             quality.clipped_ppm / 1e6,
             round(latency_ms, 3),
+            None,
+            candidates,
+            bool(result.is_guess),
         )
 
     @property
@@ -81,7 +74,7 @@ class Result:
     def advice(self) -> str:
         return ADVICE[self.reason]
 
-    def as_retry(self, reason: str) -> Result:
+    def as_retry(self, reason: Reason) -> Result:
         return replace(self, verdict="retry", reason=reason, name=None)
 
     def as_dict(self) -> dict[str, Any]:
@@ -99,31 +92,56 @@ class Result:
 
 @dataclass(frozen=True)
 class Progress:
-    """How an enrolment stands after a take. `kept` says whether the take was good, and `advice` why not."""
+    """How an enrolment stands after a take.
 
-    percent: int
-    speech_seconds: float
-    reason: str  # "match" if the take was kept
-    digit_takes: tuple[int, ...]
-    snr_db: float
-    next_digit: int = 0  # the one to ask for, in a guided challenge enrolment
+    `kept` says whether the take was good. `reason` is `"match"`, or says what was wrong with it or with an earlier take
+    that must now be said again, and `advice` is that in words. `takes` of `takes_wanted` are in. For the next take,
+    show `request`, and ask for `digit` unless it is None.
+    """
+
+    mode: Mode
+    percent: int = 0
+    speech_seconds: float = 0.0
+    reason: Reason = "match"
+    kept: bool = False
+    takes: int = 0
+    takes_wanted: int = 0  # 0 for free speech, which goes by its length
+    digit_takes: tuple[int, ...] = (0,) * 10
+    next_digit: int = 0
+    snr_db: float = 0.0
+    gave_up: bool = False  # after too many bad takes
 
     @classmethod
-    def from_core(cls, progress: Any) -> Progress:
-        snr_db = round(progress.quality.snr_db_q8 / 256, 1)
+    def from_core(cls, mode: Mode, core: Any) -> Progress:
         return cls(
-            progress.percent,
-            progress.speech_ms / 1000,
-            REASONS[progress.reason],
-            tuple(progress.digit_takes),
-            snr_db,
-            progress.next_digit,
+            mode,
+            core.percent,
+            core.speech_ms / 1000,
+            REASONS[core.reason],
+            bool(core.kept),
+            core.takes,
+            core.takes_wanted,
+            tuple(core.digit_takes),
+            core.next_digit,
+            round(core.quality.snr_db_q8 / 256, 1),
+            bool(core.gave_up),
         )
 
     @property
-    def kept(self) -> bool:
-        return self.reason == "match"
+    def advice(self) -> str:
+        if self.kept and self.reason != "match":
+            return DROPPED_TAKE
+        return SHORT_PHRASE if (self.mode, self.reason) == ("phrase", "too_short") else ADVICE[self.reason]
 
     @property
-    def advice(self) -> str:
-        return ADVICE[self.reason]
+    def request(self) -> str:
+        return TAKE_REQUESTS[self.mode][self.percent > 0]
+
+    @property
+    def digit(self) -> str | None:
+        return str(self.next_digit) if self.mode == "challenge" else None
+
+    @property
+    def count(self) -> str:
+        # Of the next take.
+        return f"Take {self.takes + 1} of {self.takes_wanted}" if self.takes_wanted else ""

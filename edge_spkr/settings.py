@@ -74,8 +74,3 @@ def _convert(kind: Any, value: Any, folder: Path, key: str) -> Any:
     if type(value) not in {float: (int, float), Path: (str,)}.get(kind, (kind,)):
         raise UsageError(f"{key} must be {_KINDS[kind]}")  # not the value, which may be a password
     return folder / Path(value).expanduser() if kind is Path else value
-
-
-def require_within(key: str, value: float, low: float, high: float) -> None:
-    if not low <= value <= high:
-        raise UsageError(f"{key} must be from {low:g} to {high:g}, not {value:g}")

@@ -16,10 +16,14 @@ compile_fuzzing := clang -O2 -g -fsanitize=address,undefined,fuzzer-no-link -fno
 	-fno-sanitize-coverage=trace-cmp -fsanitize-coverage-ignorelist=tests/fuzz_ignored.txt
 compile_aarch64 := aarch64-linux-gnu-gcc -O3 -static
 compile_aarch64-no-simd := aarch64-linux-gnu-gcc -O3 -fno-tree-vectorize -static
+compile_aarch64-clang := clang --target=aarch64-linux-gnu -O2 -static -Wno-unused-command-line-argument
 # The flags that 32-bit Raspberry Pi OS compiles with: NEON must still be found at run time.
 compile_pi-os-32 := arm-linux-gnueabihf-gcc -O3 -marm -march=armv6 -mfpu=vfp -static
 compile_armv6 := arm-linux-gnueabi-gcc -O3 -marm -mcpu=arm1176jzf-s -static
-compile_cortex-m := arm-none-eabi-gcc -O2 -mcpu=cortex-m4 -mthumb -mfloat-abi=soft -ffunction-sections -fdata-sections
+# The lock carries only what it uses.
+LEAN := -DSPKR_WITH_CLASSICAL=0 -DSPKR_WITH_DTW=0 -DSPKR_WITH_RESAMPLER=0 -DSPKR_ENROLLED_WORD_SECONDS=36
+compile_lean := $(CC) -O1 $(LEAN)
+compile_cortex-m := arm-none-eabi-gcc -O2 $(LEAN) -mcpu=cortex-m4 -mthumb -mfloat-abi=soft -ffunction-sections -fdata-sections
 link_cortex-m = $(compile_cortex-m) $(STRICT) --specs=nano.specs --specs=rdimon.specs -nostartfiles -Wl,--gc-sections \
 	-Wl,--defsym=RAM_BYTES=$(1) -T ports/cortex-m/an386.ld $(filter %.c %.o,$^) -lm -o $@
 
@@ -50,22 +54,22 @@ bench: $(B)/host/bench_kernels
 	$<
 
 check-arm: $(foreach t,aarch64 pi-os-32 armv6,$(B)/$(t)/digest $(B)/$(t)/test_kernels) $(B)/aarch64-no-simd/digest \
-		$(B)/host/digest.txt $(B)/count_instructions.so
+		$(B)/host/digest.txt $(B)/count_instructions.so $(B)/aarch64-clang/test_kernels
 	cd $(B) && ../tests/check_arm.sh
 
-$(foreach t,host sanitized fuzzing aarch64 aarch64-no-simd pi-os-32 armv6 cortex-m,$(eval $(call target_rules,$(t))))
+$(foreach t,host lean sanitized fuzzing aarch64 aarch64-clang aarch64-no-simd pi-os-32 armv6 cortex-m,$(eval $(call target_rules,$(t))))
 
-check-cortex-m: $(addprefix $(B)/cortex-m/,verify.elf enrol.elf test_kernels.elf) $(B)/host/firmware
+check-cortex-m: $(addprefix $(B)/cortex-m/,verify.elf enrol.elf test_kernels.elf) $(B)/lean/firmware
 	cd $(B) && ../tests/check_cortex_m.sh
 
 $(B)/cortex-m/verify.elf: $(BOARD) $(objects_cortex-m) ports/cortex-m/qemu_an386.c ports/cortex-m/an386.ld
-	@$(call link_cortex-m,96000) -DWORK_BYTES=64000
+	@$(call link_cortex-m,64000) -DCAN_ENROL=0
 $(B)/cortex-m/enrol.elf: $(BOARD) $(objects_cortex-m) ports/cortex-m/qemu_an386.c ports/cortex-m/an386.ld
-	@$(call link_cortex-m,512K) -DWORK_BYTES=360000
+	@$(call link_cortex-m,192000)
 $(B)/cortex-m/test_kernels.elf: tests/test_kernels.c tests/support.c $(objects_cortex-m) ports/cortex-m/qemu_an386.c
 	@$(call link_cortex-m,512K)
-$(B)/host/firmware: $(BOARD) $(objects_host)
-	@$(compile_host) $(STRICT) -DWORK_BYTES=400000 $^ -o $@
+$(B)/lean/firmware: $(BOARD) $(objects_lean)
+	@$(compile_lean) $(STRICT) $^ -o $@
 
 $(B)/host/digest.txt: $(B)/host/digest $(B)/fixtures/model
 	$< $(B)/fixtures scalar > $@

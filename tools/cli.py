@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from dataclasses import asdict, fields
 from pathlib import Path
 
-from edge_spkr.cli.common import Arguments, add_command, columns, note, output, run_command
+from edge_spkr.cli.common import Arguments, ShowVersion, add_command, columns, note, output, run_command
 from edge_spkr.cli.outputs import check_output, kind_of
+from edge_spkr.core.c_arrays import c_source
 from edge_spkr.core.calibration_table import rarest_rate
 from edge_spkr.core.model import Model
 from edge_spkr.errors import UsageError, missing_extra
@@ -84,7 +85,7 @@ def export(args: Arguments) -> None:
     if out.suffix == ".tflite":
         exporting.write_tflite(model, out)
     else:
-        out.write_text(exporting.c_source(model.data, args.symbol), encoding="ascii")
+        out.write_text(c_source(model.data, args.symbol), encoding="ascii")
     note(f"Wrote {out}")
 
 
@@ -133,6 +134,7 @@ def lab(args: Arguments) -> None:
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="edge-spkr-tools", description="The offline toolchain of edge-spkr.")
+    parser.add_argument("--version", action=ShowVersion)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     added = {
         handler: add_command(commands, handler.__name__, handler, store=False)

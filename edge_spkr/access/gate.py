@@ -1,86 +1,92 @@
-"""One attempt at a lock or a kiosk, from counting it to logging it."""
+"""One visit at a lock or a kiosk, from counting it to logging it."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..errors import MicrophoneError
-from ..live.utterances import Utterance
-from ..prompts import Prompt
+from ..live.tries import Request, hear_tries, outcome
+from ..live.utterances import Listener, Utterance
 from ..results import Result
 from ..store import audit
 from ..store.audit import Entry
 from ..store.lockout import Lockout
+from ..terms import Mode
 from ..verifier import Verifier
+from ..visit import Visit
 from .guesses import was_chatter
 
 
 class Cancelled(Exception):
-    """Whoever began the attempt has called it off."""
+    """Whoever began the visit has called it off."""
 
 
 @dataclass(frozen=True)
-class Request:
+class Arrival:
     name: str | None = None  # None to identify
-    mode: str | None = None
-    prompt_seconds: float | None = None  # None for no prompt
-    overheard: bool = False  # nobody pressed or tapped anything, so it may be mere chatter
-    is_decoy: bool = False  # listen as usual, and accept nobody
+    mode: Mode | None = None
+    overheard: Utterance | None = None  # what began it, if nobody pressed or tapped anything: it may be mere chatter
+    is_decoy: bool = False  # listen as for this name, and accept nobody
 
 
 class Gate:
-    """Every attempt is counted as a failure before it is heard, so that a power cut cannot undo it.
+    """Every visit is counted as a failure before it is heard, so that a power cut cannot undo it. It is taken back if
+    no try was a guess: nobody spoke, it was chatter, it was called off, or the audio failed."""
 
-    It is taken back if it was no guess: the audio failed, it was chatter, or nothing was said and no prompt was
-    drawn. A prompt that goes unanswered does count, or someone could draw prompts until one matched a recording.
-    """
-
-    def __init__(self, name: str, verifier: Verifier, publish: Callable[[Entry], None]) -> None:
+    def __init__(self, name: str, verifier: Verifier, publish: Callable[[Entry], object]) -> None:
         self._name, self._verifier, self._publish = name, verifier, publish
 
-    def attempt(
+    def visit(
         self,
-        request: Request,
+        arrival: Arrival,
         lockout: Lockout,
-        listen: Callable[[Prompt | None], Utterance | None],
+        listener: Listener,
+        ask: Callable[[Request], None],
         admit: Callable[[str], None] = lambda name: None,
     ) -> Result | None:
-        """`listen` asks for speech and waits for it. Returns None for chatter, and during a delay."""
-        if not lockout.count_attempt():
-            return None
-        prompt, utterance = None if request.prompt_seconds is None else Prompt(request.prompt_seconds), None
-        try:
-            utterance = listen(prompt)
-            result, *others = self._judge(request, utterance, prompt) if utterance else [Result("retry", "no_speech")]
-        except (MicrophoneError, Cancelled) as error:
-            if isinstance(error, MicrophoneError) or not (utterance or prompt):
-                lockout.refund()
-            raise
-        is_chatter = request.overheard and not result and was_chatter([result, *others])
-        if result.accepted and result.name is not None:
-            admit(result.name)
-            lockout.clear()
-        elif is_chatter or result.reason == "audio_lost" or not (utterance or prompt):
-            lockout.refund()
-        if is_chatter:
-            return None
-        self.record(Entry.of(self._name, result, request.name))
-        return result
+        """Returns None for chatter, and during a delay."""
+        visit = Visit(self._verifier, arrival.name, arrival.mode, None, arrival.is_decoy)
+        is_challenge, claimed = arrival.mode == "challenge", None if arrival.is_decoy else arrival.name
+        results: list[Result] = []
+        prompts: list[str] = []
 
-    def _judge(self, request: Request, utterance: Utterance, prompt: Prompt | None) -> list[Result]:
-        """The answer and then, for overheard speech that was refused, the result for each person."""
-        if request.is_decoy or not self._verifier.candidates(prompt is not None, request.mode):
-            utterance.record()
-            return [Result("reject", "nobody_enrolled")]
-        attempt = self._verifier.stream(
-            request.name, sample_rate=utterance.sample_rate, prompt=prompt, mode=request.mode
-        )
-        best = utterance.judge(attempt)
-        return [best, *(attempt.results() if request.overheard and not best else [])]
+        def asking(request: Request) -> None:
+            ask(request)
+            prompts.extend(filter(None, [request.digits]))
+
+        if not lockout.count():
+            return None
+        try:
+            for each in hear_tries(
+                visit, listener, is_challenge, asking, overheard=None if is_challenge else arrival.overheard
+            ):
+                result = each.result
+                if arrival.overheard and not (
+                    results or result or (each.attempt and not was_chatter(each.attempt.results()))
+                ):
+                    break
+                results.append(result)
+                if result.accepted and result.name is not None:
+                    admit(result.name)
+                if each.attempt or len(results) == 1:
+                    self.record(Entry.of(self._name, _of_nobody(result) if arrival.is_decoy else result, claimed))
+        except Exception:
+            self._settle(lockout, results, len(prompts), claimed)
+            raise
+        self._settle(lockout, results, len(prompts), claimed)
+        return outcome(results) if results else None
+
+    def _settle(self, lockout: Lockout, results: list[Result], prompts: int, claimed: str | None) -> None:
+        lockout.settle(*results, prompts=prompts)
+        if results and (seconds := lockout.seconds_left()):
+            self.record(Entry.lockout(self._name, claimed, seconds))
 
     def record(self, entry: Entry) -> None:
         audit.record(self._verifier.store, entry, self._publish)
 
     def note(self, kind: str, text: str) -> None:
         self.record(Entry.note(self._name, kind, text))
+
+
+def _of_nobody(result: Result) -> Result:
+    return Result("reject", "unknown_name", latency_ms=result.latency_ms)

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable
-
 from ..results import Result
 
 NEAR_MISS = 4.0  # in log-likelihood
-PROMPT_BURST, SECONDS_A_PROMPT = 10, 30.0
 
 
 def was_chatter(results: list[Result]) -> bool:
@@ -20,21 +16,3 @@ def was_chatter(results: list[Result]) -> bool:
         return result.word_score > result.word_threshold - NEAR_MISS
 
     return not any(map(is_guess, results))
-
-
-class PromptBudget:
-    """Chatter costs no failure, so this is what stops someone from drawing prompts until one matches a recording."""
-
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self._clock, self._left, self._counted_at = clock, float(PROMPT_BURST), clock()
-
-    def take(self) -> bool:
-        now = self._clock()
-        self._left, self._counted_at = min(self._left + (now - self._counted_at) / SECONDS_A_PROMPT, PROMPT_BURST), now
-        if self._left < 1:
-            return False
-        self._left -= 1
-        return True
-
-    def refill(self) -> None:
-        self._left = PROMPT_BURST

@@ -4,25 +4,38 @@ from __future__ import annotations
 
 import io
 import os
-import struct
 import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, BinaryIO, Protocol, TypeAlias
 
 import numpy as np
 
-from ..core.frontend import analyse
+from ..core.frontend import Frontend
 from ..core.header import HIGHEST_RATE, LOWEST_RATE
 from ..core.model import Model
 from ..core.samples import to_array
 from ..errors import AudioError, UsageError
+from .decoding import Decoded, decode
+from .raw import RawFile
 
 AUDIO_SUFFIXES = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".caf", ".w64", ".rf64"}
+AUDIO_SUFFIXES |= {".m4a", ".aac", ".webm", ".amr"}
 LONGEST_SECONDS = 300
 MOST_BYTES = 128 << 20
 MOST_CHANNELS = 16
+_MOST_HELD_BYTES = 4 << 20  # a longer file is decoded again, and never held whole
 
-Source: TypeAlias = "str | os.PathLike[str] | np.ndarray"
+Source: TypeAlias = "str | os.PathLike[str] | np.ndarray | bytes | BinaryIO | RawFile"
+
+
+class Recording(Protocol):
+    @property
+    def sample_rate(self) -> int: ...
+
+    def blocks(self) -> Iterable[np.ndarray]:
+        """Mono int32."""
 
 
 @dataclass(frozen=True)
@@ -30,10 +43,28 @@ class Audio:
     samples: np.ndarray  # mono int32
     sample_rate: int
 
+    def blocks(self) -> Iterable[np.ndarray]:
+        return [self.samples]
+
     @classmethod
     def joined(cls, parts: list[Audio]) -> Audio:
         """Of parts at one rate."""
         return cls(np.concatenate([part.samples for part in parts]), parts[0].sample_rate)
+
+
+@dataclass(frozen=True)
+class _Channel:
+    sample_rate: int
+    read: Callable[[], Iterable[np.ndarray]]
+    channel: int
+    peak: float  # level means nothing to the core, and dividing by this keeps the peaks of loud floats
+
+    def blocks(self) -> Iterable[np.ndarray]:
+        return (_column(block, self.channel, self.peak) for block in self.read())
+
+
+def _column(block: np.ndarray, channel: int, peak: float) -> np.ndarray:
+    return to_array(block[:, channel] if peak == 1 else block[:, channel] / peak)
 
 
 def checked_rate(sample_rate: Any) -> int:
@@ -59,23 +90,44 @@ def _checked_channel(channel: int, count: int) -> int:
     return channel
 
 
-def load(source: Source, model: Model, sample_rate: int | None = None, channel: int | None = None) -> Audio:
-    """A path, "-" for standard input, or an array. Of several channels, the one with the clearest speech is taken."""
-    if not isinstance(source, str | os.PathLike):
-        return _from_array(np.asarray(source), checked_rate(sample_rate), model, channel)
+def is_one_source(given: object) -> bool:
+    is_samples = isinstance(given, list | tuple) and given and isinstance(given[0], int | float | np.number)
+    return bool(is_samples) or isinstance(given, np.ndarray) or _is_file(given)
+
+
+def _is_file(source: object) -> bool:
+    return isinstance(source, str | os.PathLike | bytes | bytearray | memoryview | RawFile) or hasattr(source, "read")
+
+
+@contextmanager
+def opened(
+    source: Source, model: Model, sample_rate: int | None = None, channel: int | None = None
+) -> Iterator[Recording]:
+    """A path, "-" for standard input, a file's bytes, or an array. Of several channels, the clearest is taken."""
+    if not _is_file(source):
+        yield _chosen(_of_array(np.asarray(source), checked_rate(sample_rate)), model, channel)
+        return
     try:
-        return _from_array(*_decode(_read_bytes(source)), model, channel)
+        with _seekable(source.path if isinstance(source, RawFile) else source) as file:
+            yield _chosen(source.decode(file) if isinstance(source, RawFile) else decode(file), model, channel)
     except AudioError as error:
-        raise AudioError(f"{describe(source)}: {error}") from None
+        hint = ", or in Python as numpy.frombuffer(data, numpy.int16)" if str(error).endswith("--raw") else ""
+        raise AudioError(f"{describe(source, None)}: {error}{hint}") from None
 
 
-def describe(source: Source, take: int = 0) -> str:
+def load(source: Source, model: Model, sample_rate: int | None = None, channel: int | None = None) -> Audio:
+    with opened(source, model, sample_rate, channel) as recording:
+        return Audio(np.concatenate([np.zeros(0, np.int32), *recording.blocks()]), recording.sample_rate)
+
+
+def describe(source: Source, take: int | None = 0) -> str:
+    source = source.path if isinstance(source, RawFile) else source
     if isinstance(source, str | os.PathLike):
         return "standard input" if source == "-" else os.fspath(source)
-    return f"take {take + 1}"
+    return "the data" if take is None else f"take {take + 1}"
 
 
-def _from_array(samples: np.ndarray, rate: int, model: Model, channel: int | None) -> Audio:
+def _of_array(samples: np.ndarray, rate: int) -> Decoded:
     if samples.ndim == 1:
         samples = samples[:, None]
     elif samples.ndim == 2 and samples.shape[1] > MOST_CHANNELS:
@@ -84,14 +136,39 @@ def _from_array(samples: np.ndarray, rate: int, model: Model, channel: int | Non
         raise AudioError(
             f"samples must be shaped (n,), (n, channels) or (channels, n), with at most {MOST_CHANNELS} channels"
         )
-    if len(samples) > LONGEST_SECONDS * rate:
+    step = 10 * rate
+    return Decoded(
+        rate,
+        samples.shape[1],
+        len(samples),
+        lambda: (samples[at : at + step] for at in range(0, len(samples) + 1, step)),
+    )
+
+
+def _chosen(sound: Decoded, model: Model, channel: int | None) -> Recording:
+    rate = checked_rate(sound.sample_rate)
+    if not 1 <= sound.channels <= MOST_CHANNELS:
+        raise AudioError(f"the file has {sound.channels} channels, and the limit is {MOST_CHANNELS}")
+    if sound.length > LONGEST_SECONDS * rate:
         raise _too_long()
-    if samples.dtype.kind == "f" and samples.size and 1 < (peak := max(samples.max(), -samples.min())) < np.inf:
-        samples = samples / peak  # level means nothing to the core, and this keeps the peaks
-    columns = [to_array(column) for column in samples.T]
-    if channel is not None or len(columns) == 1:
-        return Audio(columns[_checked_channel(channel or 0, len(columns))], rate)
-    return Audio(max(columns, key=lambda column: speech_clarity(analyse(model, column, rate))), rate)
+    held, length, size, peak, channels_differ = [], 0, 0, 1.0, False
+    for block in sound.blocks():
+        length, size = length + len(block), size + block.nbytes
+        if length > LONGEST_SECONDS * rate:
+            raise _too_long()
+        if size <= _MOST_HELD_BYTES:
+            held.append(block)
+        if block.dtype.kind == "f" and block.size and (loudest := float(max(block.max(), -block.min()))) < np.inf:
+            peak = max(peak, loudest)
+        if channel is None and not channels_differ:
+            channels_differ = any(not np.array_equal(block[:, 0], column) for column in block.T[1:])
+    read = (lambda: held) if size <= _MOST_HELD_BYTES else sound.blocks
+    if channels_differ:
+        frontends, clarity = [Frontend(model, rate) for _ in range(sound.channels)], np.zeros(sound.channels)
+        for block in read():
+            clarity += [speech_clarity(each.push(_column(block, n, peak))) for n, each in enumerate(frontends)]
+        channel = int(np.argmax(clarity + [speech_clarity(each.flush()) for each in frontends]))
+    return _Channel(rate, read, _checked_channel(channel or 0, sound.channels), peak)
 
 
 def speech_clarity(frames: np.ndarray) -> int:
@@ -106,65 +183,34 @@ def _too_long() -> AudioError:
     )
 
 
-def _read_bytes(source: str | os.PathLike[str]) -> bytearray:
-    data = bytearray()
-    try:
-        with open(sys.stdin.fileno() if source == "-" else source, "rb", closefd=source != "-") as file:
-            if os.fstat(file.fileno()).st_size > MOST_BYTES:
-                raise _too_long()
-            while piece := file.read(1 << 20):
-                data += piece
-                if len(data) > MOST_BYTES:
-                    raise _too_long()
-    except IsADirectoryError:
-        raise AudioError("this is a folder; name the audio files inside it") from None
-    except OSError as error:
-        raise AudioError(f"cannot read it: {error.strerror}") from None
-    if not data:
-        raise AudioError("the file is empty; record it again")
-    return data
+def _held(stream: BinaryIO) -> BinaryIO:
+    copy = io.BytesIO()
+    while copy.tell() <= MOST_BYTES and (piece := stream.read(1 << 20)):
+        if isinstance(piece, str):
+            raise AudioError('the file was opened as text; open it with "rb"')
+        copy.write(piece)
+    return copy
 
 
-def _mend_wav_length(data: bytearray) -> None:
-    """A recorder that was killed, or that wrote to a pipe, never went back to fill in the length."""
-    at = 12
-    while data[:4] == b"RIFF" and data[8:12] == b"WAVE" and at + 8 <= len(data):
-        tag, size = struct.unpack_from("<4sI", data, at)
-        end = at + 8 + size + size % 2
-        if tag == b"data":
-            following = data[end : end + 8]
-            is_chunk = following[:4].rstrip().isalnum() and end + int.from_bytes(following[4:], "little") <= len(data)
-            if not is_chunk and following[:3] not in (b"ID3", b"TAG") and end != len(data):
-                struct.pack_into("<I", data, 4, len(data) - 8)
-                struct.pack_into("<I", data, at + 4, len(data) - at - 8)
-            return
-        at = end
-
-
-def _decode(data: bytearray) -> tuple[np.ndarray, int]:
-    try:
-        import soundfile
-    except OSError:
-        raise AudioError("reading audio files needs libsndfile: sudo apt install libsndfile1") from None
-
-    _mend_wav_length(data)
-    try:
-        with soundfile.SoundFile(io.BytesIO(data)) as file:
-            rate = checked_rate(file.samplerate)
-            if file.channels > MOST_CHANNELS:
-                raise AudioError(f"the file has {file.channels} channels, over the limit of {MOST_CHANNELS}")
-            # In pieces, because a stream's header may not know its length.
-            pieces = [file.read(rate, "int32" if file.subtype.startswith("PCM") else "float32", always_2d=True)]
-            while len(pieces[-1]) == rate:
-                if len(pieces) > LONGEST_SECONDS:
-                    raise _too_long()
-                pieces.append(file.read(rate, pieces[0].dtype.name, always_2d=True))
-            return np.concatenate(pieces), rate
-    except soundfile.LibsndfileError as error:
-        kind = "M4A or MP4" if data[4:8] == b"ftyp" else "WebM" if data[:4] == b"\x1a\x45\xdf\xa3" else None
-        cause = (
-            f"{kind} is not supported"
-            if kind
-            else f"this is not audio in a supported format ({error.error_string.rstrip('.')})"
-        )
-        raise AudioError(f"{cause}. Use WAV, FLAC, Ogg, Opus or MP3; to convert: ffmpeg -i FILE out.wav") from None
+@contextmanager
+def _seekable(source: Any) -> Iterator[BinaryIO]:
+    with ExitStack() as stack:
+        try:
+            if isinstance(source, str | os.PathLike):
+                is_input = source == "-"
+                file: BinaryIO = stack.enter_context(
+                    open(sys.stdin.fileno() if is_input else source, "rb", closefd=not is_input)
+                )
+                file = file if file.seekable() and not is_input else _held(file)
+            else:
+                file = _held(source) if hasattr(source, "read") else io.BytesIO(source)
+            size = file.seek(0, io.SEEK_END)
+        except IsADirectoryError:
+            raise AudioError("this is a folder; name the audio files inside it") from None
+        except OSError as error:
+            raise AudioError(f"cannot read it: {error.strerror}") from None
+        if size > MOST_BYTES:
+            raise _too_long()
+        if not size:
+            raise AudioError("the file is empty; record it again")
+        yield file

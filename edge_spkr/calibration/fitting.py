@@ -21,6 +21,7 @@ MOST_REGRESSED = 3000  # strangers of one condition
 SIMULATED_SAY = 0.1  # of a real condition's, in a fit
 DEFAULT_RATE = 2  # its place in THRESHOLD_RATES
 ERRORS_FOR_SUPPORT = 10  # a rate counts as measured if the trials would show this many false accepts at it
+LEAST_VISITS, LEAST_VISIT_MARGIN = 500, 0.2
 WRONG_PHRASE_RATE = 0.003  # of the owner's recordings of other words, through both checks
 NEAR_MISS_RATE = 0.025  # and of those with one word wrong, missing or extra
 WRONG_WORDS_RATE = 0.03  # of other words, through the word check alone
@@ -170,8 +171,33 @@ def stranger_scores(evidence: Evidence, rule: np.ndarray) -> tuple[np.ndarray, n
 
 def _needed_thresholds(limit: Limit, rule: np.ndarray) -> np.ndarray:
     scores, rates = stranger_scores(limit.strangers, rule)
-    spread = np.subtract(*np.quantile(scores, [0.975, 0.84]))  # the standard deviation, as the upper tail shows it
-    return tail_scores(scores, np.minimum(rates * limit.allowance, 0.4)) + limit.margin * spread
+    return _with_margin(scores, rates * limit.allowance, limit.margin)
+
+
+def upper_spread(scores: np.ndarray) -> float:
+    """The standard deviation, as the upper tail shows it."""
+    return float(np.subtract(*np.quantile(scores, [0.975, 0.84])))
+
+
+def _with_margin(scores: np.ndarray, rates: np.ndarray, margin: float) -> np.ndarray:
+    return tail_scores(scores, np.minimum(rates, 0.4)) + margin * upper_spread(scores)
+
+
+def _visit_margin(limits: Sequence[Limit], rule: np.ndarray) -> float:
+    """What a visit adds to the threshold. A stranger's tries are alike, so that is far less than three separate
+    chances need.
+
+    It is 0, which judges each try alone, if the trials hold too few visits."""
+    voice_alone = rule.copy()
+    voice_alone["matchers"], voice_alone["visit_margin_q12"] = MATCHERS["network"], 1
+    single, whole = list[float](), list[float]()
+    for limit in limits:
+        scores = limit.strangers.visits("stranger", voice_alone)["score_q12"] / 4096
+        scores = scores[(scores > LOWEST_SCORE).all(1)]
+        if len(scores) >= LEAST_VISITS:
+            for needed, tries in ((single, scores[:, 0]), (whole, scores.max(1))):
+                needed.append(_with_margin(tries, THRESHOLD_RATES * limit.allowance, limit.margin)[DEFAULT_RATE])
+    return max(max(whole) - max(single), LEAST_VISIT_MARGIN) if whole else 0.0
 
 
 def fit_voice(
@@ -195,6 +221,7 @@ def fit_voice(
         highest = max(stranger_scores(each, rule)[0].max() for each in (*own, *also))
         thresholds[DEFAULT_RATE:] += max(highest + 2 - thresholds[DEFAULT_RATE], 2)
     rule["thresholds_q12"] = np.ceil(np.maximum.accumulate(np.clip(thresholds, LOWEST_SCORE / 2, -LOWEST_SCORE)) * 4096)
+    rule["visit_margin_q12"] = np.ceil(_visit_margin(limits, rule) * 4096)
 
 
 def fit_words(rule: np.ndarray, sets: Sequence[Evidence], mode: str, matchers: Sequence[str]) -> None:
@@ -202,7 +229,9 @@ def fit_words(rule: np.ndarray, sets: Sequence[Evidence], mode: str, matchers: S
     sets = [each for each in sets if len(each.of("wrong-phrase"))]
     measures = {name: sign for name, sign in WORD_EVIDENCE.items() if name != "margin" or mode == "challenge"}
     signs = {f"{matcher}_{name}": sign for matcher in matchers for name, sign in measures.items()}
-    weights = _regress(sets, "wrong-phrase", {"noisiness": 0, "enrolled_noisiness": 0, **signs}, WORDS_PRIOR)
+    weights = _regress(
+        sets, "wrong-phrase", {"noisiness": 0, "enrolled_noisiness": 0, "other_talk": 0, **signs}, WORDS_PRIOR
+    )
     rule["word_weights_q12"] = np.round(weights * 4096)
     simulated, needed = [each for each in sets if each.place], [0.0]  # never less than even odds
     for each in [each for each in sets if not each.place] + ([Evidence.joined(simulated)] if simulated else []):

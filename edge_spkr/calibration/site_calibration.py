@@ -15,37 +15,20 @@ from pathlib import Path
 import numpy as np
 
 from ..attempt import DEFAULT_FAR, Scoring
-from ..core.calibration_table import MOST_COHORT, THRESHOLD_RATES, cohort_section, read_table
+from ..core.calibration_table import MOST_COHORT, cohort_section, read_table
 from ..core.header import BACKENDS, EVIDENCE, EVIDENCE_NAMES, LOWEST_SCORE, MATCHERS, MODES
 from ..enrolment import Enrolment
 from ..errors import UsageError
 from ..evaluation.corpus import find_clips
-from ..evaluation.metrics import eer, percent
 from ..evaluation.speaker_trials import lay_out
 from ..evaluation.trials import TrialRun, TrialSet, is_trial_folder
+from ..terms import Mode
 from ..verifier import Verifier
-from .evidence import Evidence
+from .evidence import Evidence, Rates
 from .fitting import VOICE_EVIDENCE, fit_rule, stranger_scores, supported_one_in, tail_scores
 
 LEAST_SPEAKERS, LEAST_OWNER_TRIALS = 20, 100  # to replace a rule that exists
 COHORT_FILES = 10  # of each speaker
-
-
-@dataclass(frozen=True)
-class Rates:
-    eer: float
-    strangers_accepted: float
-    owners_refused: float
-
-    @classmethod
-    def of(cls, judged: list[tuple[Evidence, np.ndarray]]) -> Rates:
-        kinds = np.concatenate([evidence.kinds for evidence, _ in judged])
-        scores = np.concatenate([evidence.scores(rule) for evidence, rule in judged])
-        accepts = np.concatenate([evidence.accepted(rule) for evidence, rule in judged])
-        owners, strangers = kinds == "owner", kinds == "stranger"
-        return cls(
-            eer(scores[owners], scores[strangers]), float(accepts[strangers].mean()), float(1 - accepts[owners].mean())
-        )
 
 
 @dataclass(frozen=True)
@@ -62,12 +45,7 @@ class Outcome:
     def rows(self) -> list[list[str]]:
         rows = [["On speakers left out of the fit", "EER", "Strangers accepted", "Owners refused"]]
         for label, rates in (("Before", self.before), ("After", self.after)):
-            figures = (
-                [percent(rates.eer), percent(rates.strangers_accepted, 3), percent(rates.owners_refused, 1)]
-                if rates
-                else None
-            )
-            rows.append([label, *(figures or ["no threshold", "none", "all"])])
+            rows.append([label, *(rates.cells()[:3] if rates else ["no threshold", "none", "all"])])
         return rows
 
     def explanation(self) -> str:
@@ -84,12 +62,10 @@ class Outcome:
             )
             text += f"A new fit takes {LEAST_SPEAKERS} speakers and 10,000 stranger trials, "
             return text + f"so the thresholds of {self.mode} mode were {done}"
-        if self.rarest_far > DEFAULT_FAR:
-            text += "That is short of the default rate, so nothing is accepted unless --far asks for a supported one. "
         return text + f"The calibration of {self.mode} mode is replaced. To go back: calibrate --undo"
 
 
-def calibrate_store(verifier: Verifier, folder: Path, mode: str | None = None) -> Outcome:
+def calibrate_store(verifier: Verifier, folder: Path, mode: Mode | None = None) -> Outcome:
     model = verifier.scoring().model
     scoring = replace(_remembering(verifier.scoring()), backend=EVIDENCE, far=None)
     trials = (
@@ -109,7 +85,14 @@ def calibrate_store(verifier: Verifier, folder: Path, mode: str | None = None) -
     within_halves = [everyone.among(half) for half in halves]
     is_ample = len(speakers) >= LEAST_SPEAKERS and len(everyone.of("owner")) >= LEAST_OWNER_TRIALS
     sections: dict[str, bytes | None] = {}
-    if old["matchers"] and not (is_ample and supported_one_in(within_halves) >= 1 / DEFAULT_FAR):
+    is_ample = is_ample and supported_one_in(within_halves) >= 1 / DEFAULT_FAR
+    if not (old["matchers"] or is_ample):
+        raise UsageError(
+            f"{len(speakers)} speakers are too few to set a threshold, so nothing was changed, and nobody can get in "
+            f"with this "
+            "embedder yet. Calibrate it on a folder of public speech, such as LibriSpeech's dev-clean, with no --mode"
+        )
+    if not is_ample:
         used, rules[0] = [everyone], _tightened(old, everyone)
         after = [(half, _tightened(old, other)) for half, other in zip(within_halves, within_halves[::-1], strict=True)]
         if not all(len(half.of("stranger")) for half in within_halves):
@@ -130,7 +113,7 @@ def calibrate_store(verifier: Verifier, folder: Path, mode: str | None = None) -
             "default": voice,
             **({"embedding": ["outside"]} if scoring.embedder else {}),
         }.items():
-            rules[BACKENDS.index(backend)] = _only_where_supported(_fitted(used, its_voice, old))
+            rules[BACKENDS.index(backend)] = _fitted(used, its_voice, old)
 
     if change != "none":
         verifier.recalibrate(model, model.with_sections({**sections, "calb": table.tobytes()}))
@@ -207,12 +190,6 @@ def _fitted(sets: list[Evidence], voice: list[str], old: np.ndarray) -> np.ndarr
             MATCHERS[name] for name in ("dtw", "hmm") if old["word_weights_q12"][EVIDENCE_NAMES.index(f"{name}_fit")]
         )
         rule["word_weights_q12"], rule["word_threshold_q12"] = old["word_weights_q12"], old["word_threshold_q12"]
-    return rule
-
-
-def _only_where_supported(rule: np.ndarray) -> np.ndarray:
-    if rule["rarest_one_in"] < 1 / DEFAULT_FAR:
-        rule["thresholds_q12"][THRESHOLD_RATES <= DEFAULT_FAR * 1.001] = -LOWEST_SCORE * 4096
     return rule
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 from collections.abc import Sequence
 
-from . import attempts, door, measure, people
-from .common import run_command
+from . import attempts, door, measure, people, transfer
+from .common import ShowVersion, run_command
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -15,8 +15,9 @@ def build_parser() -> argparse.ArgumentParser:
         description="Speaker verification on the device.",
         epilog="Exit status: 0 accept or success, 1 reject, 2 error, 3 retry.",
     )
+    parser.add_argument("--version", action=ShowVersion)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for group in (people, attempts, measure, door):
+    for group in (people, transfer, attempts, measure, door):
         group.add_commands(commands)
     return parser
 

@@ -3,16 +3,24 @@
 from __future__ import annotations
 
 import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ..errors import MicrophoneError, UsageError
-from ..prompts import Prompt
+from ..errors import MicrophoneError, SilentMicrophone, UsageError
+from ..prompts import plain_digits
 from ..results import Result
 from ..verifier import Verifier
-from .common import STATUS, Arguments, add_audio_options, add_command, add_scoring_options, note, open_verifier, output
-
-if TYPE_CHECKING:
-    from ..live.utterances import Utterance
+from .common import (
+    STATUS,
+    Arguments,
+    add_audio_options,
+    add_command,
+    add_raw_option,
+    add_scoring_options,
+    note,
+    open_verifier,
+    output,
+    source_of,
+)
 
 
 def add_commands(commands: Any) -> None:
@@ -27,6 +35,7 @@ def add_commands(commands: Any) -> None:
             parser.add_argument(
                 "--prompt", metavar="DIGITS", help="the five digits that were asked for; the microphone makes its own"
             )
+            add_raw_option(parser)
         add_scoring_options(parser)
         add_audio_options(parser)
 
@@ -35,9 +44,9 @@ def verify(args: Arguments) -> int:
     """Is this the named person?"""
     with open_verifier(args) as verifier:
         if args.file is None:
-            result = _attempt_live(args, verifier, args.name, verifier.profile(args.name).mode == "challenge")
+            result = _attempt_live(args, verifier, args.name)
         else:
-            result = verifier.verify(args.name, args.file, prompt=args.prompt, channel=args.channel)
+            result = verifier.verify(args.name, source_of(args, args.file), prompt=args.prompt, channel=args.channel)
     output(args, result.as_dict(), str(result))
     return STATUS[result.verdict]
 
@@ -46,29 +55,31 @@ def identify(args: Arguments) -> int:
     """Who is this? "Nobody" is an answer."""
     with open_verifier(args) as verifier:
         if args.file is None:
-            result = _attempt_live(
-                args, verifier, None, any(profile.mode == "challenge" for profile in verifier.profiles())
-            )
+            result = _attempt_live(args, verifier, None)
         else:
-            result = verifier.identify(args.file, prompt=args.prompt, channel=args.channel)
+            result = verifier.identify(source_of(args, args.file), prompt=args.prompt, channel=args.channel)
     _show_speaker(args, result)
     return STATUS[result.verdict]
 
 
 def listen(args: Arguments) -> None:
     """Identify every utterance at the microphone, until interrupted."""
-    from .meter import listening
+    from ..live.sessions import listening
+    from .meter import Meter
 
+    meter = Meter()
     with open_verifier(args) as verifier:
         if not verifier.candidates(has_prompt=False):
             raise UsageError("listen needs someone enrolled in free or phrase mode")
-        with listening(args, verifier.scoring().model) as (listener, meter):
+        with listening(verifier.scoring().model, args.device, args.channel, meter) as listener:
             note("Listening. Press Ctrl-C to stop.")
             fault = ""
             while True:
                 try:
                     if utterance := listener.wait_for_speech():
-                        result = _judge(verifier, utterance, None, None)
+                        result = Result("reject", "nobody_enrolled")
+                        if verifier.candidates(has_prompt=False):
+                            result = utterance.judge(verifier.stream(sample_rate=utterance.sample_rate))
                         meter.clear()
                         _show_speaker(args, result)
                         utterance.skip()
@@ -77,27 +88,21 @@ def listen(args: Arguments) -> None:
                     if str(error) != fault:
                         note(f"Microphone fault: {error}. Trying again.")
                     fault = str(error)
-                    time.sleep(1)
+                    time.sleep(0 if isinstance(error, SilentMicrophone) else 1)
 
 
 def _show_speaker(args: Arguments, result: Result) -> None:
     output(args, result.as_dict(), f"{result.name or 'nobody'} - {result}")
 
 
-def _judge(verifier: Verifier, utterance: Utterance, name: str | None, prompt: Prompt | str | None) -> Result:
-    if name is None and not verifier.candidates(prompt is not None):
-        return Result("reject", "nobody_enrolled")
-    return utterance.judge(verifier.stream(name, sample_rate=utterance.sample_rate, prompt=prompt))
+def _attempt_live(args: Arguments, verifier: Verifier, name: str | None) -> Result:
+    from ..live import sessions
+    from .meter import Meter
 
-
-def _attempt_live(args: Arguments, verifier: Verifier, name: str | None, needs_prompt: bool) -> Result:
-    from ..live.guide import WAIT_SECONDS
-    from .meter import listening
-
-    with listening(args, verifier.scoring().model) as (listener, meter):
-        prompt = args.prompt or (Prompt() if needs_prompt else None)
-        note(f"Say {prompt}." if prompt else "Speak now.")
-        utterance = listener.wait_for_speech(WAIT_SECONDS)
-        result = _judge(verifier, utterance, name, prompt) if utterance else Result("retry", "no_speech")
-        meter.clear(failed=result.verdict == "retry")
+    meter, prompt = Meter(), args.prompt and plain_digits(args.prompt)
+    try:
+        result = sessions.listen(verifier, name, meter.ask, args.device, args.channel, watch=meter, first_prompt=prompt)
+    finally:
+        meter.clear()
+    meter.clear(failed=result.verdict == "retry")
     return result

@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..audio.raw import RawFile
+from ..audio.sources import Source
 from ..core.header import BACKENDS
 from ..errors import EdgeSpkrError, EnrolmentRefused
 from ..verifier import ENGINES, Verifier
@@ -20,6 +22,19 @@ STATUS = {"accept": SUCCESS, "reject": REJECT, "retry": RETRY}
 
 Arguments = argparse.Namespace
 Handler = Callable[[Arguments], int | None]
+
+
+class ShowVersion(argparse.Action):
+    """Looking the version up takes as long as a verification, so it waits to be asked."""
+
+    def __init__(self, option_strings: Sequence[str], dest: str) -> None:
+        super().__init__(option_strings, dest, nargs=0, help="show the version and exit")
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:
+        from importlib.metadata import version
+
+        print(f"{parser.prog} {version('edge-spkr')}")
+        parser.exit()
 
 
 def add_command(commands: Any, name: str, handler: Handler, *, store: bool = True) -> argparse.ArgumentParser:
@@ -35,14 +50,16 @@ def add_command(commands: Any, name: str, handler: Handler, *, store: bool = Tru
             "--model", metavar="FILE", type=Path, help="the model for new enrolments (default: the newest)"
         )
         shared.add_argument(
-            "--embedder", metavar="FILE", type=Path, help="an outside .tflite or .onnx embedder for a new store"
+            "--embedder", metavar="MODEL", help="an outside embedder for new enrolments: a file or a Hugging Face name"
         )
         shared.add_argument("--json", action="store_true", help="print JSON")
     return parser
 
 
 def add_scoring_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--far", type=float, help="false accepts allowed per attempt (default: 0.001)")
+    parser.add_argument(
+        "--far", type=float, help="false accepts allowed per attempt, or per visit at the microphone (default: 0.001)"
+    )
     parser.add_argument("--backend", choices=BACKENDS, default="default", help="which matchers score the attempt")
     parser.add_argument("--engine", choices=ENGINES, default="c", help="what runs the network (default: c)")
 
@@ -52,6 +69,16 @@ def add_audio_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--channel", type=channel_number, help="left, right, or a number from 0 (default: the one with speech)"
     )
+
+
+def add_raw_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--raw", metavar="FORMAT", help="the files are bare samples: ENCODING,RATE[,CHANNELS], as in S16_LE,16000"
+    )
+
+
+def source_of(args: Arguments, file: str | Path) -> Source:
+    return RawFile.parse(file, args.raw) if args.raw else file
 
 
 def channel_number(text: str) -> int:

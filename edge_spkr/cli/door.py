@@ -1,4 +1,4 @@
-"""lock, kiosk, log, backup and restore."""
+"""lock, kiosk, wyoming, log, backup and restore."""
 
 from __future__ import annotations
 
@@ -29,8 +29,34 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--port", type=int, default=8750)
     parser.add_argument("--host", default="127.0.0.1", help="the address to serve on (default: this machine only)")
     parser.add_argument("--set-pin", action="store_true", help="set the admin PIN and exit")
-    parser.add_argument("--far", type=float, help="strangers given any name, per attempt (default: 0.001)")
+    parser.add_argument("--far", type=float, help="strangers given any name, per visit (default: 0.001)")
     add_audio_options(parser)
+    parser = add_command(commands, "wyoming", wyoming)
+    parser.add_argument(
+        "--upstream", metavar="URI", required=True, help="the speech-to-text service, as in tcp://127.0.0.1:10300"
+    )
+    parser.add_argument("--uri", default="tcp://127.0.0.1:10350", help="where to serve (default: %(default)s)")
+    parser.add_argument(
+        "--mqtt", metavar="CONFIG.toml", type=Path, help="a file with an [mqtt] table, as the lock's has"
+    )
+    parser.add_argument(
+        "--tag",
+        nargs="?",
+        const="[{name}] {text}",
+        metavar="TEMPLATE",
+        help='tag the transcript (default: "[{name}] {text}")',
+    )
+    parser.add_argument("--withhold-strangers", action="store_true", help="give an empty transcript if nobody is named")
+    parser.add_argument(
+        "--timeout", type=float, default=30.0, metavar="SECONDS", help="for the upstream to answer (default: 30)"
+    )
+    parser.add_argument(
+        "--enroll", metavar="NAME", help="first enrol this person, from the next things said to a satellite"
+    )
+    parser.add_argument(
+        "--overwrite", action="store_true", help="with --enroll: replace the profile if the name is taken"
+    )
+    parser.add_argument("--far", type=float, help="strangers given any name, per utterance (default: 0.001)")
     add_command(commands, "log", log).add_argument(
         "--last", type=int, default=50, metavar="N", help="how many entries (default: 50)"
     )
@@ -48,19 +74,19 @@ def lock(args: Arguments) -> None:
     """Run the door lock."""
     import logging
 
-    from ..lock import actuators, controller, service
+    from ..lock import controller, service, shutting
     from ..lock.config import LockConfig
     from ..settings import read_settings
     from ..store.lockout import Lockout
 
-    config = read_settings(args.config, LockConfig)
     if args.shut:
-        actuators.actuator_for(config, dry_run=False)  # each one locks as it is set up
-    elif args.clear_lockout:
+        return shutting.shut(args.config)
+    config = read_settings(args.config, LockConfig)
+    if args.clear_lockout:
         Lockout(Store(config.store), controller.GATE).clear()
     else:
         logging.basicConfig(level=logging.INFO, format="%(message)s")
-        service.run(config, args.dry_run)
+        service.run(config, args.config, args.dry_run)
 
 
 def kiosk(args: Arguments) -> None:
@@ -77,27 +103,37 @@ def kiosk(args: Arguments) -> None:
             serve(verifier, args.host, args.port, args.device, args.channel)
 
 
+def wyoming(args: Arguments) -> None:
+    """Say who is speaking in a Home Assistant voice pipeline, between it and its speech-to-text service."""
+    from ..wyoming.server import Options, serve
+
+    options = Options(args.upstream, args.tag, args.withhold_strangers, args.timeout)
+    with open_verifier(args) as verifier:
+        enrolment = verifier.enrolment(args.enroll, overwrite=args.overwrite) if args.enroll else None
+        serve(verifier, args.uri, options, args.mqtt, enrolment)
+
+
 def log(args: Arguments) -> None:
-    """Show the latest attempts and faults of the lock and the kiosk."""
+    """Show the latest tries and faults, and who is often refused."""
     from ..store import audit
 
-    entries = audit.latest(Store(args.store), min(max(args.last, 0), audit.MOST_ENTRIES))
-    rows: list[list[object]] = [["when", "where", "who", "verdict", "score", "threshold", "latency_ms", "reason"]]
+    store = Store(args.store)
+    entries, tallies = audit.latest(store, min(max(args.last, 0), audit.MOST_ENTRIES)), audit.tallies(store)
+    rows: list[list[object]] = [
+        ["when", "where", "who", "verdict", "score", "threshold", "words", "latency_ms", "reason"]
+    ]
     for entry in entries:
-        figures = [
-            "" if figure is None else f"{figure:.2f}" for figure in (entry.score, entry.threshold, entry.latency_ms)
-        ]
+        figures = (entry.score, entry.threshold, entry.word_score, entry.latency_ms)
+        who = entry.name or (f"likely {entry.likely}" if entry.likely else "-")
+        reason = entry.explanation if entry.wait_seconds else entry.reason
+        cells = ["" if figure is None else f"{figure:.2f}" for figure in figures]
         rows.append(
-            [
-                f"{datetime.fromtimestamp(entry.at):%Y-%m-%d %H:%M:%S}",
-                entry.gate,
-                entry.name or "-",
-                entry.verdict,
-                *figures,
-                entry.reason,
-            ]
+            [f"{datetime.fromtimestamp(entry.at):%Y-%m-%d %H:%M:%S}", entry.gate, who, entry.verdict, *cells, reason]
         )
-    output(args, [asdict(entry) for entry in entries], columns(rows))
+    help_them = "Often refused: add takes at the door with enroll --add, or enrol again."
+    people = [[each.name, each.accepted, each.refused, help_them * each.needs_help] for each in tallies]
+    summary = "\n\n" + columns([["person", "accepted", "likely refused", ""], *people]) if people else ""
+    output(args, {"entries": list(map(asdict, entries)), "people": list(map(asdict, tallies))}, columns(rows) + summary)
 
 
 def backup(args: Arguments) -> None:

@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-from ..core.model import Model
 from ..live.levels import TOO_QUIET_DB, level_db
-from ..live.microphone import Block, Microphone
-from ..live.utterances import Listener
-from .common import Arguments, note
+from ..live.microphone import Block
+from .common import note
 
 _WIDTH = 30
 
@@ -31,17 +27,7 @@ class Meter:
             print("\033[K", end="", file=sys.stderr, flush=True)
         if failed and self._loudest < TOO_QUIET_DB:
             note("That was too quiet. Raise the microphone's gain, or come closer.")
-        self._loudest = -200.0
 
-
-@contextmanager
-def listening(args: Arguments, model: Model) -> Iterator[tuple[Listener, Meter]]:
-    meter = Meter()
-    with Microphone(args.device, args.channel) as microphone:
-        listener = Listener(microphone, model, meter)
-        try:
-            listener.hear()  # so that nobody is asked to speak before the device is open
-            meter.clear()
-            yield listener, meter
-        finally:
-            meter.clear()
+    def ask(self, text: str) -> None:
+        self.clear()
+        note(text)

@@ -1,24 +1,35 @@
-"""demo, enroll, list, remove and unpin."""
+"""demo, enroll, list, remove, disable, enable and unpin."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import asdict
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from ..core.calibration_table import rarest_rate
 from ..core.header import BACKENDS, MODES
-from ..core.model import Model
-from ..enrolment import Enrolment
+from ..dates import shown
 from ..errors import EnrolmentRefused, UsageError
 from ..results import Progress
 from ..store import models, profiles
 from ..store.database import Store
 from ..store.profiles import checked_name
-from ..store.roster import Roster
-from ..verifier import ENGINES
-from .common import ERROR, Arguments, add_audio_options, add_command, columns, note, open_verifier, output
+from ..store.roster import Person, Roster
+from ..verifier import ENGINES, Verifier
+from ..wording import ADVICE, DROPPED_ZERO
+from .common import (
+    ERROR,
+    Arguments,
+    add_audio_options,
+    add_command,
+    add_raw_option,
+    columns,
+    note,
+    open_verifier,
+    output,
+    source_of,
+)
 
 
 def add_commands(commands: Any) -> None:
@@ -40,6 +51,10 @@ def add_commands(commands: Any) -> None:
         "--add", action="store_true", help="extend the profile with takes from another day, room or microphone"
     )
     parser.add_argument("--undo", action="store_true", help="take back the latest --add")
+    parser.add_argument(
+        "--until", metavar="DATE", help="for a guest: their last day, such as 2031-03-25, or a time, 2031-03-25T18:00"
+    )
+    add_raw_option(parser)
     for option, choices in (("--backend", BACKENDS), ("--engine", ENGINES)):
         parser.add_argument(
             option, choices=choices, default=choices[0], help="makes no difference here: a profile serves them all"
@@ -47,6 +62,10 @@ def add_commands(commands: Any) -> None:
     add_audio_options(parser)
     add_command(commands, "list", list_people)
     add_command(commands, "remove", remove).add_argument("name", metavar="NAME")
+    add_command(commands, "disable", disable).add_argument("name", metavar="NAME")
+    parser = add_command(commands, "enable", enable)
+    parser.add_argument("name", metavar="NAME")
+    parser.add_argument("--until", metavar="DATE", help='a new end for a guest, or "never"')
     add_command(commands, "unpin", unpin)
 
 
@@ -56,7 +75,7 @@ def demo(args: Arguments) -> int | None:
 
     scenes = run_demo(args.model, None if args.json else print)
     if args.json:
-        output(args, [{"scene": scene.title, **scene.result.as_dict()} for scene in scenes], "")
+        output(args, {"scenes": [{"scene": scene.title, **scene.result.as_dict()} for scene in scenes]}, "")
     return None if all(scene.as_expected for scene in scenes) else ERROR
 
 
@@ -66,17 +85,24 @@ def enroll(args: Arguments) -> None:
         return _undo_addition(args)
     files, texts = _listed_takes(args)
     with open_verifier(args) as verifier:
-        options = {"mode": args.mode, "overwrite": args.overwrite, "add": args.add}
+        options = {"mode": args.mode, "overwrite": args.overwrite, "add": args.add, "until": args.until}
         if files:
             progress = verifier.enroll(
-                args.name, files, texts=texts, channel=args.channel, on_progress=_show_progress, **options
+                args.name,
+                [source_of(args, file) for file in files],
+                texts=texts,
+                channel=args.channel,
+                on_progress=_show_progress,
+                **options,
             )
         else:
-            progress = _enrol_live(args, verifier.enrolment(args.name, **options), verifier.scoring().model)
+            progress = _enrol_live(args, verifier, options)
         profile = verifier.profile(args.name)
     done = "Extended" if args.add else "Enrolled"
     summary = f"{done} {profile.name} in {profile.mode} mode, from {progress.speech_seconds:.1f} s of speech."
-    if progress.percent < 100 and not args.add:
+    if not rarest_rate(profile.model, profile.mode, "default"):
+        summary += " The embedder accepts nobody until you run: edge-spkr calibrate FOLDER"
+    elif progress.percent < 100 and not args.add:
         summary += " More speech would mean fewer refusals: use enroll --add."
     output(
         args,
@@ -109,6 +135,12 @@ def _listed_takes(args: Arguments) -> tuple[list[Any], list[str] | None]:
             raise UsageError(f"{args.takes} lists no takes")
         texts = [row["text"] for row in rows]
         has_digits = args.mode == "challenge" or (args.add and all(re.fullmatch(r"[\d\s-]+", text) for text in texts))
+        if (
+            has_digits
+            and (lost := [row for row in rows if sorted(row["text"]) == list("123456789")])
+            and len({*map(len, texts)}) > 1
+        ):
+            raise UsageError(f"{lost[0].where}: the text has every digit but 0. {DROPPED_ZERO}")
         return [listed_file(args.takes.parent, row["file"]) for row in rows], texts if has_digits else None
     if args.files and args.mode == "challenge" and not (args.text or args.add):
         raise UsageError("challenge takes need their digits: use --text, or --takes with a list")
@@ -119,23 +151,27 @@ def _show_progress(progress: Progress) -> None:
     note(f"{progress.percent:3d}%  {progress.speech_seconds:.1f} s of speech" if progress.kept else progress.advice)
 
 
-def _enrol_live(args: Arguments, enrolment: Enrolment, model: Model) -> Progress:
-    from ..live.guide import gather_takes
-    from .meter import listening
+def _enrol_live(args: Arguments, verifier: Verifier, options: dict[str, Any]) -> Progress:
+    from ..live import sessions
+    from .meter import Meter
 
-    def heard(progress: Progress) -> None:
-        meter.clear(failed=not progress.kept)
-        _show_progress(progress)
+    meter = Meter()
+    try:
+        progress = sessions.enrol(
+            verifier, verifier.enrolment(args.name, **options), meter.ask, args.device, args.channel, meter
+        )
+    except EnrolmentRefused as refusal:
+        meter.clear(failed=True)
+        raise EnrolmentRefused(f"{refusal} To check the microphone, run: edge-spkr doctor", refusal.reason) from None
+    finally:
+        meter.clear()
+    _show_progress(progress)
+    return progress
 
-    with listening(args, model) as (listener, meter):
-        try:
-            gather_takes(enrolment, listener, lambda request, *_: note(f"{request}."), heard)
-        except EnrolmentRefused as refusal:
-            raise EnrolmentRefused(
-                f"{refusal} To check the microphone, run: edge-spkr doctor", refusal.reason
-            ) from None
-    enrolment.finish()
-    return enrolment.progress
+
+def _standing(person: Person) -> str:
+    end = "" if person.until is None else f"A guest until {shown(person.until)}."
+    return " ".join(filter(None, [end, person.refusal and ADVICE[person.refusal], person.note]))
 
 
 def list_people(args: Arguments) -> None:
@@ -143,11 +179,8 @@ def list_people(args: Arguments) -> None:
     store = Store(args.store)
     people = Roster(store).people()
     if people or args.json:
-        rows = [
-            (person.name, person.mode, f"{datetime.fromtimestamp(person.enrolled_at):%Y-%m-%d %H:%M}", person.note)
-            for person in people
-        ]
-        output(args, [asdict(person) for person in people], columns(rows))
+        rows = [(person.name, person.mode, shown(person.enrolled_at), _standing(person)) for person in people]
+        output(args, {"people": [asdict(person) for person in people]}, columns(rows))
     else:
         note(f"Nobody is enrolled in {store.folder}.")
 
@@ -165,3 +198,29 @@ def remove(args: Arguments) -> None:
     name = checked_name(args.name)
     Roster(Store(args.store)).remove(name)
     output(args, {"removed": name}, f"Removed {name}.")
+
+
+def disable(args: Arguments) -> None:
+    """Keep a person out, without erasing their profile."""
+    with Verifier(args.store) as verifier:
+        verifier.disable(args.name)
+        _show_standing(args, verifier)
+
+
+def enable(args: Arguments) -> None:
+    """Let a disabled person in again, or change a guest's end."""
+    with Verifier(args.store) as verifier:
+        if args.until:
+            verifier.set_until(args.name, None if args.until.lower() == "never" else args.until)
+        verifier.enable(args.name)
+        _show_standing(args, verifier)
+
+
+def _show_standing(args: Arguments, verifier: Verifier) -> None:
+    person = next(each for each in verifier.people() if each.name == checked_name(args.name))
+    way_out = " To let them in: enable NAME --until DATE" if person.refusal in ("expired", "clock_behind") else ""
+    output(
+        args,
+        asdict(person),
+        f"{person.name} {'cannot' if person.refusal else 'can'} get in. {_standing(person)}{way_out}".rstrip(),
+    )

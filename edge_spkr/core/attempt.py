@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,11 +12,35 @@ from .calibration_table import RESULT
 from .handles import check, choice, set_up
 from .header import BACKENDS, EVIDENCE
 from .model import Model, Profile
-from .samples import to_pcm
+from .samples import not_sound, to_array, to_pcm
+
+_PUSHES = {
+    np.dtype(np.int16): lib.push_int16,
+    np.dtype(np.int32): lib.push_int32,
+    np.dtype(np.float32): lib.push_float32,
+}
+_from_buffer, _BYTES = ffi.from_buffer, ffi.typeof("char[]")
 
 
-@dataclass(frozen=True)
-class Claim:
+class CoreVisit:
+    def __init__(self, claims: int) -> None:
+        self.handle, self._memory = set_up("spkr_visit", lib.spkr_visit_size(claims), lib.spkr_visit_init, claims)
+
+    @property
+    def tries_left(self) -> int:
+        return lib.spkr_visit_tries_left(self.handle)
+
+    def forget(self) -> None:
+        lib.spkr_visit_forget(self.handle)
+
+
+def draw_prompt(random: int) -> str:
+    digits = ffi.new("char[]", lib.SPKR_PROMPT_DIGITS + 1)
+    lib.spkr_draw_prompt(random, digits)
+    return ffi.string(digits).decode()
+
+
+class Claim(NamedTuple):
     profile: Profile
     prompt: str | None = None
 
@@ -41,9 +64,27 @@ class CoreAttempt:
         size, subject = lib.spkr_attempt_size(*arguments), f"the {backend} backend"
         self._handle, self._memory = set_up("spkr_attempt", size, lib.spkr_attempt_init, *arguments, subject=subject)
 
-    def push(self, pcm: Any) -> int:
-        """Takes what to_pcm gives. Returns whether it has heard enough."""
-        return lib.spkr_attempt_push(self._handle, pcm, len(pcm))
+    def join(self, visit: CoreVisit) -> None:
+        self._visit = visit  # the core writes to it
+        check(lib.spkr_visit_add(visit.handle, self._handle), "this visit")
+
+    def push(self, samples: np.ndarray) -> int:
+        """Takes one channel. Returns whether it has heard enough."""
+        try:
+            enough = _PUSHES[samples.dtype](self._handle, _from_buffer(_BYTES, samples), len(samples))
+        except (KeyError, ValueError):  # another type, or not contiguous
+            return self.push(to_array(samples))
+        if enough < 0:
+            raise not_sound(samples)
+        return enough
+
+    @property
+    def is_over(self) -> bool:
+        return bool(lib.spkr_attempt_is_over(self._handle))
+
+    @property
+    def pause_seconds(self) -> float:
+        return max(lib.spkr_attempt_pause_ms(self._handle), 0) / 1000
 
     @property
     def gave_up(self) -> bool:
@@ -70,6 +111,18 @@ class CoreAttempt:
         result = ffi.new("spkr_result *")
         check(lib.spkr_attempt_result(self._handle, index, result))
         return result
+
+    def ranking(self, most: int) -> list[tuple[int, float, float]]:
+        """The claims whose voices fit best, each with its score and threshold."""
+        candidates = ffi.new("spkr_candidate[]", most)
+        count = lib.spkr_attempt_ranking(self._handle, candidates, most)
+        return [(each.claim, each.score_q12 / 4096, each.threshold_q12 / 4096) for each in candidates[0:count]]
+
+    def embedding(self) -> np.ndarray:
+        """Zeros if there was no speech."""
+        length = ffi.new("size_t *")
+        found = lib.spkr_attempt_embedding_q14(self._handle, length)
+        return np.frombuffer(ffi.buffer(found, 2 * length[0]), np.int16) / 2**14 if found else np.zeros(length[0])
 
     def results(self) -> np.ndarray:
         return np.frombuffer(b"".join(ffi.buffer(self.result(index)) for index in range(len(self.claims))), RESULT)

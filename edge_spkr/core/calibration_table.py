@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,13 +15,14 @@ if TYPE_CHECKING:
 THRESHOLD_RATES = 10.0 ** -np.arange(1, lib.SPKR_THRESHOLDS + 1)
 ADDING: int = lib.SPKR_ADDING_RULE  # its place among a mode's rules, after the backends'
 RULE, CHECKS, SETTINGS, RESULT = map(dtype_of, ("spkr_rule", "spkr_checks", "spkr_settings", "spkr_result"))
-TABLE = np.dtype([("counts", "<i4", 3), ("checks", CHECKS), ("rules", RULE, (len(MODES), lib.SPKR_RULES))])
+TABLE = np.dtype([("counts", "<i4", 4), ("checks", CHECKS), ("rules", RULE, (len(MODES), lib.SPKR_RULES))])
 MOST_COHORT = 1024
+_RULE_TAIL = (RULE.itemsize - ffi.offsetof("spkr_rule", "word_threshold_q12")) // 4
 
 
 def empty_table() -> np.ndarray:
     table = np.zeros((), TABLE)
-    table["counts"] = CHECKS.itemsize // 4, len(EVIDENCE_NAMES), lib.SPKR_RULES
+    table["counts"] = CHECKS.itemsize // 4, len(EVIDENCE_NAMES), lib.SPKR_RULES, _RULE_TAIL
     return table
 
 
@@ -45,11 +46,23 @@ def rarest_rate(model: Model, mode: str, backend: str) -> float:
     return 1 / rule.rarest_one_in if rule.rarest_one_in else 0.0
 
 
+def as_core_results(results: np.ndarray) -> Any:
+    return ffi.from_buffer("spkr_result[]", results)
+
+
 def judged(results: np.ndarray, rule: np.ndarray, one_in: int = 0) -> np.ndarray:
     """Attempts' results as they would have been under this rule, at one false accept in so many or at the default."""
     results = results.copy()
     pointers = ffi.from_buffer("spkr_rule *", rule.tobytes()), ffi.from_buffer("spkr_result[]", results)
     lib.spkr_rule_judge(pointers[0], one_in, pointers[1], len(results))
+    return results
+
+
+def judged_as_visits(results: np.ndarray, agreements: np.ndarray, rule: np.ndarray, one_in: int = 0) -> np.ndarray:
+    """Both are [visit, try]. `agreements` are the cosines of the first and second, first and third, and last two."""
+    results, agreements_q12 = results.copy(), np.ascontiguousarray(agreements * 4096, np.int32)
+    arrays = ffi.from_buffer("spkr_result[]", results), ffi.from_buffer("int32_t[]", agreements_q12)
+    lib.spkr_rule_judge_visits(ffi.from_buffer("spkr_rule *", rule.tobytes()), one_in, *arrays, len(results))
     return results
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,31 +14,47 @@ from .samples import to_pcm
 
 
 class CoreEnrolment:
-    def __init__(self, model: Model, mode: str, extend: Profile | None = None, *, lean: bool = False) -> None:
+    def __init__(
+        self, model: Model, mode: str, extend: Profile | None = None, *, lean: bool = False, guided: bool = False
+    ) -> None:
         self._model, self._extend = model, extend  # the core reads them in place
-        options = ffi.new("spkr_enrolment_options *", {"mode": choice("mode", mode, MODES), "lean": lean})
+        options = ffi.new(
+            "spkr_enrolment_options *", {"mode": choice("mode", mode, MODES), "lean": lean, "guided": guided}
+        )
         options.extend = extend.handle if extend else ffi.NULL
         size = lib.spkr_enrolment_size(model.handle, options)
         self._handle, self._memory = set_up(
             "spkr_enrolment", size, lib.spkr_enrolment_init, model.handle, options, subject="enrolment"
         )
 
-    def add(
-        self,
-        samples: np.ndarray,
-        rate: int,
-        digits: str | None = None,
-        outside_vector: Callable[[], np.ndarray | None] = lambda: None,
-    ) -> Any:
+    def progress(self) -> Any:
+        progress = ffi.new("spkr_progress *")
+        lib.spkr_enrolment_progress(self._handle, progress)
+        return progress
+
+    def begin_take(self, rate: int, digits: str | None = None) -> None:
         check(
             lib.spkr_enrolment_begin_take(self._handle, rate, digits.encode() if digits else ffi.NULL), "this enrolment"
         )
-        lib.spkr_enrolment_push(self._handle, to_pcm(samples), len(samples))
-        if (vector := outside_vector()) is not None:
-            check(lib.spkr_enrolment_outside_vector(self._handle, to_pcm(vector), len(vector)))
+
+    def push(self, samples: np.ndarray) -> bool:
+        """Returns whether a take at a microphone should end."""
+        return bool(lib.spkr_enrolment_push(self._handle, to_pcm(samples), len(samples)))
+
+    def audio_lost(self) -> None:
+        lib.spkr_enrolment_audio_lost(self._handle)
+
+    def end_take(self, outside_vector: np.ndarray | None = None) -> Any:
+        if outside_vector is not None:
+            check(lib.spkr_enrolment_outside_vector(self._handle, to_pcm(outside_vector), len(outside_vector)))
         progress = ffi.new("spkr_progress *")
         check(lib.spkr_enrolment_end_take(self._handle, progress))
         return progress
+
+    def add(self, samples: np.ndarray, rate: int, digits: str | None = None) -> Any:
+        self.begin_take(rate, digits)
+        self.push(samples)
+        return self.end_take()
 
     def embedding(self, take: int) -> np.ndarray:
         """Of a take that was kept, counted among those."""

@@ -82,7 +82,3 @@ class Endpointer:
 
     def ended(self, pause_seconds: float, longest_seconds: float) -> bool:
         return bool(lib.spkr_endpointer_ended(self._state, round(pause_seconds * 1000), round(longest_seconds * 1000)))
-
-    @property
-    def seconds_since_vowel(self) -> float:
-        return self._state.since_vowel_ms / 1000

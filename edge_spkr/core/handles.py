@@ -22,6 +22,9 @@ _FAILURES: dict[int, tuple[type[EdgeSpkrError], str]] = {
 }
 
 
+_allocate = ffi.new_allocator(should_clear_after_alloc=False)  # the core clears what it uses
+
+
 def check(status: int, subject: str = "this") -> None:
     if status != lib.SPKR_OK:
         error, message = _FAILURES.get(status, (UsageError, f"the core refused {{}} (status {status})"))
@@ -30,7 +33,7 @@ def check(status: int, subject: str = "this") -> None:
 
 def set_up(kind: str, size: int, initialise: Any, *arguments: Any, subject: str = "this") -> tuple[Any, Any]:
     """Makes a core object. Returns its handle, and the memory that must be kept for as long."""
-    memory, handle = ffi.new("uint64_t[]", size // 8 + 1), ffi.new(f"{kind} **")
+    memory, handle = _allocate("uint64_t[]", size // 8 + 1), ffi.new(f"{kind} **")
     check(initialise(memory, size, *arguments, handle), subject)
     return handle[0], memory
 

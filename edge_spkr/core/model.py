@@ -74,6 +74,13 @@ class Model:
         sections = {tag: bytes(content) for tag, content in {**self.sections, **changes}.items() if content is not None}
         return Model(container.pack(sections))
 
+    def made(self, profile: bytes) -> bool:
+        """Whether these bytes open as one of its profiles."""
+        try:
+            return bool(Profile(self, bytes(profile), ""))
+        except ModelError:
+            return False
+
     def use_kernels(self, name: str) -> None:
         check(lib.spkr_model_use_kernel_set(self.handle, choice("kernel set of this CPU", name, tuple(kernel_sets()))))
 
@@ -89,5 +96,5 @@ class Profile:
             *arguments,
             subject=f"the profile of {name!r}",
         )
-        self.mode: str = MODES[lib.spkr_profile_mode(self.handle)]
+        self.mode = MODES[lib.spkr_profile_mode(self.handle)]
         self.is_covered = bool(lib.spkr_profile_is_covered(self.handle))  # if not, it can accept nobody

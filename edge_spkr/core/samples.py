@@ -23,14 +23,21 @@ def to_pcm(samples: np.ndarray) -> Any:
                 return to_pcm(samples.astype(np.float32))
         if samples.dtype.kind == "i" and samples.dtype.itemsize in (2, 4):
             return to_pcm(samples.astype(samples.dtype.newbyteorder("=")))
-        raise AudioError(f"samples must be int16, int32, float32 or float64, not {samples.dtype}")
+        raise AudioError(
+            f"samples must be int16, int32, float32 or float64, not {samples.dtype}; for a list of 16-bit values, give "
+            "numpy.array(values, numpy.int16), and for their bytes, numpy.frombuffer(data, numpy.int16)"
+        )
     kind, widen = _WIDEN[samples.dtype]
     pcm = ffi.new("int32_t[]", len(samples))
     if not widen(ffi.from_buffer(kind, np.ascontiguousarray(samples)), len(samples), pcm):
-        if np.isfinite(samples).all():
-            raise AudioError("float samples must lie between -1 and 1; divide 16-bit values by 32768")
-        raise AudioError("the samples hold NaN or infinity")
+        raise not_sound(samples)
     return pcm
+
+
+def not_sound(samples: np.ndarray) -> AudioError:
+    if np.isfinite(samples).all():
+        return AudioError("float samples must lie between -1 and 1; divide 16-bit values by 32768")
+    return AudioError("the samples hold NaN or infinity")
 
 
 def to_array(samples: np.ndarray) -> np.ndarray:

@@ -80,9 +80,9 @@ def _open(given: Any, pinned: dict[str, Any] | None) -> OutsideEmbedder:
     if given is None and pinned and "path" not in pinned:
         raise UsageError("this store was made with a Python embedder; open it with Verifier(store, embedder=...)")
     if given is None or isinstance(given, str | os.PathLike):
-        from .outside_files import open_file
+        from .outside_files import locate, open_file
 
-        return OutsideEmbedder(*open_file(Path(given or (pinned or {})["path"]), pinned))
+        return OutsideEmbedder(*open_file(Path((pinned or {})["path"]) if given is None else locate(given), pinned))
     embed = getattr(given, "embed", given)
     if not callable(embed):
         raise UsageError(
@@ -91,28 +91,39 @@ def _open(given: Any, pinned: dict[str, Any] | None) -> OutsideEmbedder:
     return OutsideEmbedder(embed, {})
 
 
-def attach(model: Model, given: Any, is_new: bool) -> tuple[Model, OutsideEmbedder]:
-    """For a new store, the model comes back naming the embedder, and without its thresholds."""
-    section = model.sections.get("OUTS")
-    if section is None and not is_new:
-        raise ModelError("this store was made without an outside embedder; choose one when a new store is created")
-    pinned = None if section is None else json.loads(bytes(section[4:]))
-    embedder = _open(given, pinned)
-    if section is not None and pinned is not None:
-        embedder.length = int.from_bytes(section[:4], "little")
-        if embedder.pin.get("sha256") != pinned.get("sha256"):
-            raise ModelError("this is not the embedder that the store was made with: its hash differs")
-        if "sha256" in pinned:
-            return model, embedder
+def _pin_of(model: Model) -> dict[str, Any]:
+    return json.loads(bytes(model.sections["OUTS"][4:]))
+
+
+def _probe(embedder: OutsideEmbedder, model: Model) -> np.ndarray:
     probe = embedder.unit_vector(model, load(PROBE, model))
     assert probe is not None
-    if pinned is not None:
-        if probe @ pinned["probe"] < SAME_EMBEDDER_COSINE:
-            raise ModelError("this is not the embedder that the store was made with: it gives other vectors")
-        return model, embedder
-    embedder.length, table = len(probe), read_table(model)
+    return probe
+
+
+def embedder_of(model: Model, given: Any = None) -> OutsideEmbedder:
+    """The one that the model names. `given` is where it has moved to, or the Python object."""
+    pinned = _pin_of(model)
+    embedder = _open(given, pinned)
+    if embedder.pin.get("sha256") != pinned.get("sha256"):
+        raise ModelError("this is not the embedder that the store was made with: its hash differs")
+    embedder.length = int.from_bytes(model.sections["OUTS"][:4], "little")
+    if "sha256" not in pinned and _probe(embedder, model) @ pinned["probe"] < SAME_EMBEDDER_COSINE:
+        raise ModelError("this is not the embedder that the store was made with: it gives other vectors")
+    return embedder
+
+
+def attach(model: Model, given: Any) -> tuple[Model, OutsideEmbedder]:
+    """The model comes back naming the embedder. Its own thresholds are set aside, for `calibrate` to build on."""
+    embedder, table = _open(given, None), read_table(model)
+    probe = _probe(embedder, model)
+    embedder.length, own = len(probe), table.tobytes()
     table["rules"]["matchers"][:, :ADDING] = table["rules"]["rarest_one_in"][:, :ADDING] = 0
     description = json.dumps(embedder.pin or {"probe": probe.round(5).tolist()}).encode()
-    return model.with_sections(
-        {"OUTS": len(probe).to_bytes(4, "little") + description, "calb": table.tobytes(), "ocoh": None}
-    ), embedder
+    sections = {
+        "OUTS": len(probe).to_bytes(4, "little") + description,
+        "calb": table.tobytes(),
+        "cal0": own,
+        "ocoh": None,
+    }
+    return model.with_sections(sections), embedder

@@ -70,3 +70,13 @@ def _rows_under_header(path: Path, text: str, delimiter: str, required: Sequence
 def listed_file(folder: Path, cell: str) -> Path:
     """The file that a cell names, relative to the list's folder, with either kind of slash."""
     return folder / cell.replace("\\", "/")
+
+
+def as_text_cell(text: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+
+
+def as_name_cell(name: str) -> str:
+    """Nor may it turn a name such as 007 or 1-2 into a number or a date."""
+    return f"'{name}" if name[:1].isdigit() or name.startswith(".") else as_text_cell(name)

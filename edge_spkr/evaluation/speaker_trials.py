@@ -12,6 +12,7 @@ import numpy as np
 from ..audio.sources import Audio, load
 from ..core.model import Model
 from ..errors import UsageError
+from ..terms import Mode
 from .corpus import Clip
 from .trials import Take, Trial, TrialSet
 
@@ -24,17 +25,17 @@ class PieceSet(TrialSet):
     """Its "files" name pieces of recordings, which it holds at hand."""
 
     pieces: dict[str, Audio]
-    laid_out_for: str
+    laid_out_for: Mode
 
     @property
-    def mode(self) -> str:
+    def mode(self) -> Mode:
         return self.laid_out_for
 
     def audio(self, file: str, model: Model) -> Audio:
         return self.pieces[file]
 
 
-def _pieces(files: list[Path], model: Model, whole: bool) -> list[Audio]:
+def pieces_of(files: list[Path], model: Model, whole: bool) -> list[Audio]:
     """Long files are cut, and short ones are joined, so that free speech comes in attempts of a few seconds."""
     pieces: list[Audio] = []
     for file in files:
@@ -56,7 +57,7 @@ def _pieces(files: list[Path], model: Model, whole: bool) -> list[Audio]:
     return pieces
 
 
-def lay_out(name: str, clips: Sequence[Clip], model: Model, mode: str) -> PieceSet:
+def lay_out(name: str, clips: Sequence[Clip], model: Model, mode: Mode) -> PieceSet:
     """Each speaker's first recordings enrol, and the later ones are tried against everyone."""
     if mode == "challenge":
         raise UsageError("challenge mode needs a trial folder, which gives each file's digits")
@@ -66,8 +67,8 @@ def lay_out(name: str, clips: Sequence[Clip], model: Model, mode: str) -> PieceS
     takes, attempts = {}, []
     audio: dict[str, Audio] = {}
     for speaker in sorted(files)[:MOST_SPEAKERS]:
-        pieces = _pieces(files[speaker], model, whole=mode == "phrase")
-        enrolling = 3 if mode == "phrase" else max(min(ENROLMENT_SECONDS // PIECE_SECONDS, len(pieces) // 2), 2)
+        pieces = pieces_of(files[speaker], model, whole=mode == "phrase")
+        enrolling = 3 if mode == "phrase" else max(min(ENROLMENT_SECONDS // PIECE_SECONDS, len(pieces) - 2), 3)
         names = [f"{speaker}, piece {number + 1}" for number in range(min(len(pieces), enrolling + MOST_ATTEMPTS))]
         audio.update(zip(names, pieces, strict=False))
         if len(names) > enrolling:
@@ -75,7 +76,7 @@ def lay_out(name: str, clips: Sequence[Clip], model: Model, mode: str) -> PieceS
             attempts += [(speaker, piece) for piece in names[enrolling:]]
     if len(takes) < 2:
         raise UsageError(
-            f"{name} needs two speakers or more, each with " + ("four takes" if mode == "phrase" else "9 s of speech")
+            f"{name} needs two speakers or more, each with " + ("four takes" if mode == "phrase" else "12 s of speech")
         )
     trials = [
         Trial(profile, piece, "", "owner" if profile == speaker else "stranger")

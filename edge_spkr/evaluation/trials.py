@@ -6,18 +6,23 @@ import csv
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+
+import numpy as np
 
 from ..attempt import Attempt, Scoring
 from ..audio.sources import Audio, load
 from ..core.attempt import Claim
-from ..core.header import PROMPT_DIGITS
+from ..core.calibration_table import RESULT, as_core_results
+from ..core.header import PROMPT_DIGITS, REASONS, VERDICTS, VISIT_TRIES
 from ..core.model import Model, Profile
 from ..enrolment import Enrolment
 from ..errors import EnrolmentRefused, UsageError
 from ..prompts import plain_digits
 from ..results import Result
-from .lists import Row, listed_file, read_list
+from ..terms import Mode
+from .lists import Row, as_text_cell, listed_file, read_list
 
 KINDS = ("owner", "stranger", "wrong-phrase")
 
@@ -54,7 +59,7 @@ class TrialSet:
         return cls(folder.resolve().name, folder, dict(takes), trials)
 
     @property
-    def mode(self) -> str:
+    def mode(self) -> Mode:
         """The one that the trials were laid out for."""
         if any(trial.prompt for trial in self.trials):
             return "challenge"
@@ -90,6 +95,19 @@ class TrialSet:
             first, second = sorted(map(find, pair), key=lambda key: (key not in self.takes, key))
             leader[second] = first
         return {key: find(key) for key in leader}
+
+    def visits(self) -> list[list[int]]:
+        """Trials by their numbers. Each begins a visit, and the same person's next trials against its profile
+        follow."""
+        speakers, alike = self.speakers(), defaultdict(list)
+        for number, trial in enumerate(self.trials):
+            alike[trial.profile, speakers[trial.file], trial.kind].append(number)
+        return [
+            [numbers[(first + later) % len(numbers)] for later in range(VISIT_TRIES)]
+            for numbers in alike.values()
+            if len(numbers) >= VISIT_TRIES
+            for first in range(len(numbers))
+        ]
 
     def _profiles_of_one_speaker(self, own: list[tuple[str, str]]) -> list[tuple[str, str]]:
         """Two sessions of one person may share no owner's file. But where everyone also plays a stranger to the
@@ -129,11 +147,27 @@ def _trial(row: Row, takes: dict[str, list[Take]]) -> Trial:
     return Trial(row["profile"], row["file"], prompt, row["kind"].lower())
 
 
+@dataclass(frozen=True)
+class Heard:
+    """What the core found, by trial."""
+
+    results: np.ndarray  # spkr_result
+    latencies_ms: np.ndarray
+    voice_of: np.ndarray  # into `voices`
+    voices: list[np.ndarray]  # each file's embedding
+
+    def visits(self, trials: TrialSet) -> tuple[np.ndarray, np.ndarray]:
+        """[visit, try] numbers of trials, and the cosines between each visit's tries."""
+        visits = np.array(trials.visits(), int).reshape(-1, VISIT_TRIES)
+        cosines, heard = np.inner(self.voices, self.voices) if self.voices else np.zeros((1, 1)), self.voice_of[visits]
+        return visits, cosines[heard[:, [0, 0, 1]], heard[:, [1, 2, 2]]]
+
+
 class TrialRun:
     """`hear` may replace the reading of a file; its second argument is true for enrolment."""
 
     def __init__(
-        self, trials: TrialSet, scoring: Scoring, mode: str, hear: Callable[[str, bool], Audio] | None = None
+        self, trials: TrialSet, scoring: Scoring, mode: Mode, hear: Callable[[str, bool], Audio] | None = None
     ) -> None:
         self.trials, self.scoring, self.mode, self._hear = (
             trials,
@@ -169,20 +203,31 @@ class TrialRun:
             claims = [Claim(self.profiles[t.profile], t.prompt if self.mode == "challenge" else None) for t in tried]
             yield self._hear(file, False), indices, claims
 
-    def attempts(self) -> Iterator[tuple[list[int], Attempt]]:
+    @cached_property
+    def heard(self) -> Heard:
+        trials = self.trials.trials
+        heard = Heard(np.zeros(len(trials), RESULT), np.zeros(len(trials)), np.zeros(len(trials), int), [])
+        heard.results["verdict"] = VERDICTS.index("retry")
+        heard.results["reason"] = heard.results["objection"] = [
+            REASONS.index(self.refusals[t.profile].reason) if t.profile in self.refusals else 0 for t in trials
+        ]
         for audio, indices, claims in self.claims_by_file():
-            yield indices, Attempt(self.scoring, claims, audio.sample_rate).push_all(audio)
+            attempt = Attempt(self.scoring, claims, audio.sample_rate).push_all(audio)
+            heard.results[indices], heard.voice_of[indices] = attempt.core_results(), len(heard.voices)
+            heard.latencies_ms[indices] = attempt.finish().latency_ms
+            heard.voices.append(attempt.embedding())
+        return heard
 
     def results(self) -> list[Result]:
         """One for each trial, in order. Those of a refused enrolment are retries."""
-        found = {
-            index: result
-            for indices, attempt in self.attempts()
-            for index, result in zip(indices, attempt.results(), strict=True)
-        }
+        found = zip(
+            self.trials.trials, as_core_results(self.heard.results), self.heard.latencies_ms.tolist(), strict=True
+        )
         return [
-            found[index] if index in found else Result("retry", self.refusals[trial.profile].reason)
-            for index, trial in enumerate(self.trials.trials)
+            Result("retry", self.refusals[trial.profile].reason)
+            if trial.profile in self.refusals
+            else Result.from_core(result, trial.profile, self.mode != "free", latency_ms)
+            for trial, result, latency_ms in found
         ]
 
 
@@ -200,8 +245,3 @@ def write_scores(path: Path, trials: list[Trial], results: list[Result]) -> None
                     result.verdict,
                 ]
             )
-
-
-def as_text_cell(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import hashlib
-import math
 import secrets
 import threading
-import time
 
+from ..clock import uptime
 from ..errors import EdgeSpkrError, UsageError
-from ..store import settings
+from ..store import audit, settings
+from ..store.audit import Entry
 from ..store.database import Store
 from ..store.lockout import Lockout
+from ..wording import duration
 
 SHORTEST_PIN = 6
 IDLE_SECONDS = 300
+GATE = "admin"
 
 
 class NotSignedIn(EdgeSpkrError):
@@ -27,8 +29,8 @@ def _digest(pin: str, salt: bytes) -> bytes:
 
 class Admin:
     def __init__(self, store: Store) -> None:
-        self._store, self._lockout = store, Lockout(store, "admin")
-        self._token, self._used_at = "", 0.0
+        self._store, self._lockout = store, Lockout(store, GATE)
+        self._token, self._used_at, self._pin_hash = "", 0.0, ""
         self._signing_in = threading.Lock()
 
     def set_pin(self, pin: str) -> None:
@@ -45,19 +47,26 @@ class Admin:
             raise NotSignedIn("No PIN is set. On this device, run: edge-spkr kiosk --set-pin")
         salt, expected = map(bytes.fromhex, stored.split())
         with self._signing_in:
-            if not self._lockout.count_attempt():
-                raise NotSignedIn(f"Too many wrong PINs. Wait {math.ceil(self._lockout.seconds_left())} seconds.")
+            if not self._lockout.count():
+                raise NotSignedIn(f"Too many wrong PINs. Wait {duration(self._lockout.seconds_left())}.")
             if not secrets.compare_digest(_digest(pin, salt), expected):
+                audit.record(self._store, Entry.note(GATE, "reject", "wrong_pin"))
+                if seconds := self._lockout.seconds_left():
+                    audit.record(self._store, Entry.lockout(GATE, None, seconds))
                 raise NotSignedIn("That PIN is wrong.")
             self._lockout.clear()
-            self._token, self._used_at = secrets.token_urlsafe(), time.monotonic()
+            self._token, self._used_at, self._pin_hash = secrets.token_urlsafe(), uptime(), stored
             return self._token
 
     def check(self, token: str) -> None:
         is_current = self._token and secrets.compare_digest(token.encode(), self._token.encode())
-        if not is_current or time.monotonic() - self._used_at > IDLE_SECONDS:
+        if (
+            not is_current
+            or uptime() - self._used_at > IDLE_SECONDS
+            or settings.read(self._store, "admin_pin") != self._pin_hash
+        ):
             raise NotSignedIn("Sign in again.")
-        self._used_at = time.monotonic()
+        self._used_at = uptime()
 
     def sign_out(self) -> None:
         self._token = ""

@@ -10,16 +10,17 @@ import json
 import logging
 from dataclasses import asdict
 from typing import Any
+from urllib.parse import urlsplit
 
 from ..attempt import checked_far
 from ..core.header import MODES
 from ..errors import EdgeSpkrError, UsageError, missing_extra
 from ..live.microphone import Microphone
-from ..store import audit
 from ..store.audit import Entry
 from ..verifier import Verifier
 from .admin import Admin, NotSignedIn
 from .desk import Desk
+from .office import Office
 
 try:
     import waitress
@@ -46,11 +47,13 @@ def _field(key: str, kind: type, required: bool = True) -> Any:
 
 
 def create_app(desk: Desk, host: str) -> Flask:
-    app, admin = Flask(__name__), Admin(desk.verifier.store)
-    app.config.update(TRUSTED_HOSTS=[host, "localhost", "127.0.0.1"], MAX_CONTENT_LENGTH=4096)
+    app, admin, office = Flask(__name__), Admin(desk.verifier.store), Office(desk)
+    app.config.update(MAX_CONTENT_LENGTH=4096)
 
     @app.before_request
     def guard() -> None:
+        if urlsplit(request.host_url).hostname not in (host.lower(), "localhost", "127.0.0.1"):
+            abort(400)
         if request.path.startswith("/api/") and (
             "X-Kiosk" not in request.headers or request.origin not in (None, request.host_url.rstrip("/"))
         ):
@@ -72,7 +75,7 @@ def create_app(desk: Desk, host: str) -> Flask:
 
     @app.get("/api/screen")
     def screen() -> dict:
-        return asdict(desk.screen)
+        return asdict(desk.stage.screen(request.args.get("job", "")))
 
     @app.post("/api/attempt")
     def attempt() -> dict:
@@ -80,32 +83,67 @@ def create_app(desk: Desk, host: str) -> Flask:
 
     @app.post("/api/cancel")
     def cancel() -> dict:
-        desk.cancel()
+        desk.stage.cancel(_field("job", str))
         return {}
 
     @app.post("/api/sign-in")
     def sign_in() -> dict:
-        return {"token": admin.sign_in(_field("pin", str))}
+        token = admin.sign_in(_field("pin", str))
+        office.forget_held()
+        return {"token": token}
+
+    _add_admin_routes(app, desk, admin, office)
+    return app
+
+
+def _add_admin_routes(app: Flask, desk: Desk, admin: Admin, office: Office) -> None:
 
     @app.post("/api/admin/sign-out")
     def sign_out() -> dict:
         admin.sign_out()
+        office.forget_held()
         return {}
 
     @app.get("/api/admin/overview")
     def overview() -> dict:
-        people, entries = desk.verifier.people(), audit.latest(desk.verifier.store, 200)
-        return {"people": list(map(asdict, people)), "log": list(map(asdict, entries)), "warning": desk.warning}
+        return office.overview()
+
+    @app.get("/api/admin/log.csv")
+    def log_as_csv() -> Response:
+        return Response(office.log_as_csv().encode("utf-8-sig"), mimetype="text/csv")
+
+    @app.post("/api/admin/add")
+    def add_takes() -> dict:
+        return asdict(office.add_takes(_field("name", str)))
+
+    @app.post("/api/admin/clear")
+    def clear_lockout() -> dict:
+        desk.lockout(_field("name", str, required=False)).clear()
+        return {}
+
+    @app.post("/api/admin/until")
+    def set_until() -> dict:
+        desk.verifier.set_until(_field("name", str), _field("until", str) or None)
+        return {}
+
+    @app.post("/api/admin/disabled")
+    def set_disabled() -> dict:
+        (desk.verifier.disable if _field("disabled", bool) else desk.verifier.enable)(_field("name", str))
+        return {}
 
     @app.post("/api/admin/enrol")
     def enrol() -> dict:
         if not (consent := _field("consent", str).strip()):
             raise UsageError("Enrolment needs the person's consent.")
-        return asdict(desk.enrol(_field("name", str), _field("mode", str), consent))
+        return asdict(
+            office.enrol(
+                _field("name", str), _field("mode", str), consent, _field("until", str, required=False) or None
+            )
+        )
 
     @app.post("/api/admin/duplicate")
     def duplicate() -> dict:
-        desk.settle_duplicate(_field("keep", bool))
+        office.settle_duplicate(_field("job", str), _field("keep", bool))
         return {}
 
     @app.post("/api/admin/remove")
@@ -113,19 +151,23 @@ def create_app(desk: Desk, host: str) -> Flask:
         desk.verifier.remove(_field("name", str))
         return {}
 
-    return app
-
 
 def _print_event(entry: Entry) -> None:
-    print(json.dumps({**asdict(entry), **entry.as_event()}), flush=True)
+    try:
+        print(json.dumps({**asdict(entry), **entry.as_event()}), flush=True)
+    except OSError as error:
+        raise EdgeSpkrError(f"whatever read the kiosk's events has stopped ({error.strerror})") from None
 
 
 def serve(verifier: Verifier, host: str, port: int, device: str | None, channel: int | None) -> None:
+    host = host.strip("[]")
     if host in ("", "0.0.0.0", "::") or not 0 <= port <= 65535:
         raise UsageError("--host must be the one name or address that browsers will use, and --port from 0 to 65535")
     checked_far(verifier.scoring(), MODES)
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     app = create_app(Desk(verifier, lambda: Microphone(device, channel), _print_event), host)
     server = waitress.create_server(app, host=host, port=port, max_request_body_size=1 << 16)
-    logging.info("The kiosk is at http://%s:%s/", host, getattr(server, "effective_port", port))
+    logging.info(
+        "The kiosk is at http://%s:%s/", f"[{host}]" if ":" in host else host, getattr(server, "effective_port", port)
+    )
     server.run()

@@ -14,8 +14,10 @@ import threading
 import time
 from typing import Any
 
+UNSUPPORTED_FORMAT = -9994  # PortAudio's paSampleFormatNotSupported
 HEADER = struct.Struct("<dII")  # when the block arrived, blocks lost so far, and its bytes
 BLOCK_SECONDS = 0.04
+MOST_REAL_CHANNELS = 16  # a sound server or a plug device offers 32 or more, which are copies
 BUFFER_SECONDS = 0.2  # room for several blocks, so that the driver wakes us once for each
 
 
@@ -54,8 +56,9 @@ class Sender:
 def capture(sounddevice: Any, device: str | int | None, channel: int | None) -> None:
     info = sounddevice.query_devices(device, "input")
     rate = int(info["default_samplerate"]) if 8000 <= info["default_samplerate"] <= 96000 else 48000
-    # Asked for mono, PortAudio gives the left channel, and an I2S microphone may sit on the right.
-    channels = max(min(info["max_input_channels"], 2), (channel or 0) + 1)
+    # Asked for mono, PortAudio gives the first channel, and the microphone may sit on any.
+    offered = info["max_input_channels"]
+    channels = max(offered if offered <= MOST_REAL_CHANNELS else 2, (channel or 0) + 1)
     sender = Sender()
     options = {"blocksize": int(rate * BLOCK_SECONDS), "callback": sender, "finished_callback": lambda: os._exit(1)}
     stream = sounddevice.RawInputStream(
@@ -80,13 +83,19 @@ def main(request: dict[str, Any]) -> None:
     except OSError:
         say(error="PortAudio is missing: sudo apt install libportaudio2 (files work without it)")
         return
+    except Exception as error:  # its own PortAudioError, whose class went with the failed import
+        say(error=f"the sound system cannot be started ({error})")
+        return
     try:
         if request["list"]:
             say(devices=[device for device in sounddevice.query_devices() if device["max_input_channels"]])
         else:
             capture(sounddevice, request["device"], request["channel"])
     except (sounddevice.PortAudioError, ValueError) as error:
-        say(error=f"cannot open the microphone ({error}); edge-spkr doctor lists the devices")
+        say(
+            error=f"cannot open the microphone ({error}); edge-spkr doctor lists the devices",
+            is_format=UNSUPPORTED_FORMAT in error.args,
+        )
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,11 +18,14 @@ from ..core.header import REASONS
 from ..core.model import Model, kernel_sets
 from ..enrolment import Enrolment
 from ..errors import MicrophoneError
-from ..results import ADVICE
 from ..store.roster import Person
-from ..verifier import Verifier
+from ..terms import Reason
+from ..wording import ADVICE
 from .levels import Levels
 from .microphone import Microphone, input_devices
+
+if TYPE_CHECKING:
+    from ..verifier import Verifier
 
 
 @dataclass
@@ -33,8 +37,9 @@ class Findings:
     microphone: str | None = None
     channels: list[Levels] = field(default_factory=list)
     losses: int = 0
-    refusal: str | None = None  # the reason why an enrolment would refuse what was heard
+    refusal: Reason | None = None  # the reason why an enrolment would refuse what was heard
     people: list[Person] = field(default_factory=list)  # those who should enrol again
+    prompt: str | None = None  # whether the lock could speak its prompt
     fault: str | None = None
 
     def rows(self) -> list[tuple[str, str]]:
@@ -54,6 +59,7 @@ class Findings:
             )
         if self.channels:
             rows.append(("For enrolling", ADVICE[self.refusal] if self.refusal else "good"))
+        rows += [("Spoken prompt", self.prompt)] if self.prompt else []
         rows += [(person.name, person.note) for person in self.people]
         return [*rows, ("Fault", self.fault)] if self.fault else rows
 
@@ -71,7 +77,7 @@ def _speed(scoring: Scoring) -> tuple[float, float]:
     return latency_ms, cpu_percent
 
 
-def enrolment_refusal(model: Model, audio: Audio) -> str | None:
+def enrolment_refusal(model: Model, audio: Audio) -> Reason | None:
     enrolment = CoreEnrolment(model, "free", lean=True)
     reason = REASONS[enrolment.add(audio.samples, audio.sample_rate).reason]
     if reason == "match":
@@ -80,7 +86,7 @@ def enrolment_refusal(model: Model, audio: Audio) -> str | None:
 
 
 def examine(
-    verifier: Verifier, device: str | None, channel: int | None, seconds: float, ask_to_speak: Callable[[], None]
+    verifier: Verifier, device: str | int | None, channel: int | None, seconds: float, ask_to_speak: Callable[[], None]
 ) -> Findings:
     scoring = verifier.scoring()
     findings = Findings(kernel_sets()[0], *_speed(scoring), people=[each for each in verifier.people() if each.note])

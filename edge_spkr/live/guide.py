@@ -1,4 +1,4 @@
-"""The guided enrolment at a microphone. The terminal and the kiosk differ only in how they show it."""
+"""The guided enrolment at a microphone. The core says what to ask for; the terminal and the kiosk only show it."""
 
 from __future__ import annotations
 
@@ -6,48 +6,32 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ..audio.sources import Audio
-from ..core.header import MOST_BAD_TAKES
+from ..core.header import WAIT_SECONDS
 from ..enrolment import Enrolment
 from ..errors import EnrolmentRefused
 from ..results import Progress
 from .utterances import Listener
 
-WAIT_SECONDS = 8.0  # for someone to begin speaking
-PAUSES = {"free": 1.2, "phrase": 0.8, "challenge": 0.45}
-LONGEST = {"free": 6.0, "phrase": 8.0, "challenge": 3.0}
+MOST_SILENT_WAITS = 3
 
 
-def _next_request(enrolment: Enrolment) -> tuple[str, str | None]:
-    """An instruction, and the take's text."""
-    progress = enrolment.progress
-    if enrolment.mode == "challenge":
-        return f"Say {progress.next_digit}", str(progress.next_digit)
-    if enrolment.mode == "phrase":
-        return "Say your passphrase again" if progress.percent else "Say your passphrase", None
-    return "Keep talking" if progress.percent else "Talk about anything, or read aloud", None
-
-
-def gather_takes(
-    enrolment: Enrolment,
-    listener: Listener,
-    ask: Callable[[str, str | None, Progress], None],
-    heard: Callable[[Progress], None] = lambda progress: None,
-) -> list[Audio]:
-    """Adds takes until there are enough, and returns the good ones. `ask` gets an instruction, the digit to say if
-    there is one, and the progress so far."""
-    progress, takes, bad_takes = replace(enrolment.progress, reason="match"), [], 0
+def gather_takes(enrolment: Enrolment, listener: Listener, ask: Callable[[Progress], None]) -> list[Audio]:
+    """Adds takes until there are enough, and returns the good ones."""
+    progress, takes, silent_waits = enrolment.progress, [], 0
     while progress.percent < 100:
-        request, digit = _next_request(enrolment)
-        ask(request, digit, progress)
-        progress = replace(progress, reason="no_speech")
+        ask(progress)
         if utterance := listener.wait_for_speech(WAIT_SECONDS):
-            take = utterance.record(PAUSES[enrolment.mode], LONGEST[enrolment.mode])
-            progress = replace(progress, reason="audio_lost")
-            if not utterance.audio_lost:
-                progress = enrolment.add(take.samples, digit, sample_rate=take.sample_rate)
+            take = enrolment.add_live(utterance)
+            progress, silent_waits = enrolment.progress, 0
             takes += [take] * progress.kept
-        heard(progress)
-        bad_takes = 0 if progress.kept else bad_takes + 1
-        if bad_takes == MOST_BAD_TAKES:
+        else:
+            progress, silent_waits = replace(progress, reason="no_speech", kept=False), silent_waits + 1
+        if progress.gave_up or silent_waits == MOST_SILENT_WAITS:
             raise EnrolmentRefused(progress.advice, progress.reason)
     return takes
+
+
+def as_text(progress: Progress) -> str:
+    """The next request, after any advice on the last take."""
+    request = f"Say {progress.digit}." if progress.digit else f"{progress.request}."
+    return "\n".join(filter(None, [progress.advice, progress.count or f"{progress.percent}%", request]))

@@ -13,12 +13,13 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from ..errors import MicrophoneError
+from ..errors import MicrophoneError, SilentMicrophone
 from . import capture
 
 OPEN_SECONDS = 8.0
 SILENT_SECONDS = 2.0  # with no blocks for this long, the device has frozen
-DEAD_SECONDS = 5.0  # of a constant value; noise gates give shorter runs
+DEAD_SECONDS = 9.0  # of a constant value, which is longer than any wait for speech
+UNGATED_SECONDS = 15.0  # of unbroken sound, which a noise gate does not give
 STALE_SECONDS = 1.0
 DOZE_SECONDS = 0.25
 PIPE_BYTES = 1 << 19
@@ -30,6 +31,7 @@ class Block:
     sample_rate: int
     captured_at: float  # time.monotonic() at its last sample
     after_loss: bool = False
+    is_dead: bool = False  # constant, and not known to come from a noise gate
 
 
 class BlockSource(Protocol):
@@ -40,8 +42,30 @@ class BlockSource(Protocol):
         """Forgets all that was heard up to now."""
 
 
+class _WrongFormat(MicrophoneError):
+    """PortAudio knows no format of the device's, as with S24_LE. ALSA can convert it."""
+
+
+class _Liveness:
+    """Tells a dead microphone from one with a noise gate, whose zeros give way to sound whenever someone speaks."""
+
+    def __init__(self) -> None:
+        self._constant_seconds, self._sound_seconds, self._is_gated = 0.0, 0.0, False
+
+    def is_dead(self, samples: np.ndarray, rate: int) -> bool:
+        seconds = len(samples) / rate
+        if samples[1:].tobytes() != samples[:-1].tobytes():
+            self._is_gated = (self._is_gated or self._constant_seconds > 0) and self._sound_seconds < UNGATED_SECONDS
+            self._constant_seconds, self._sound_seconds = 0.0, self._sound_seconds + seconds
+            return False
+        self._constant_seconds, self._sound_seconds = self._constant_seconds + seconds, 0.0
+        if self._constant_seconds > DEAD_SECONDS and not self._is_gated:
+            raise SilentMicrophone
+        return not self._is_gated
+
+
 class _CaptureProcess:
-    def __init__(self, **request: object) -> None:
+    def __init__(self, converts: bool = False, **request: object) -> None:
         command = [sys.executable, "-P", capture.__file__, json.dumps(request)]
         self._process = subprocess.Popen(
             command,
@@ -50,6 +74,7 @@ class _CaptureProcess:
             stderr=subprocess.DEVNULL,
             start_new_session=True,
             pipesize=PIPE_BYTES,
+            env=os.environ | {"PA_ALSA_PLUGHW": "1"} if converts else None,
         )
         assert self._process.stdout
         self._pipe, self._received = self._process.stdout.fileno(), bytearray()
@@ -59,7 +84,7 @@ class _CaptureProcess:
             line, self._received = self._received.split(b"\n", 1)
             self.greeting: dict[str, Any] = json.loads(line)
             if "error" in self.greeting:
-                raise MicrophoneError(self.greeting["error"])
+                raise (_WrongFormat if self.greeting.get("is_format") else MicrophoneError)(self.greeting["error"])
         except BaseException:
             self.kill()
             raise
@@ -108,7 +133,7 @@ class Microphone:
         self._device = int(device) if isinstance(device, str) and device.isdecimal() else device
         self._channel = channel
         self._process: _CaptureProcess | None = None
-        self._lost_blocks, self._constant_seconds, self._discard_before = 0, 0.0, 0.0
+        self._lost_blocks, self._liveness, self._discard_before = 0, _Liveness(), 0.0
         self.name = ""
         self.losses = 0  # overflows and stalls so far
 
@@ -137,8 +162,12 @@ class Microphone:
 
     def _read(self, hurry: bool) -> Block:
         if self._process is None:
-            self._process = _CaptureProcess(list=False, device=self._device, channel=self._channel)
-            self.name, self._lost_blocks, self._constant_seconds = self._process.greeting["name"], 0, 0.0
+            request: dict[str, Any] = {"list": False, "device": self._device, "channel": self._channel}
+            try:
+                self._process = _CaptureProcess(**request)
+            except _WrongFormat:
+                self._process = _CaptureProcess(converts=True, **request)
+            self.name, self._lost_blocks, self._liveness = self._process.greeting["name"], 0, _Liveness()
         rate, channels, lost = self._process.greeting["sample_rate"], self._process.greeting["channels"], False
         parts = []
         while True:
@@ -157,9 +186,4 @@ class Microphone:
         samples = np.frombuffer(b"".join(parts), np.int32).reshape(-1, channels)
         if self._channel is not None:
             samples = samples[:, self._channel : self._channel + 1]
-        self._constant_seconds = (
-            self._constant_seconds + len(samples) / rate if samples[1:].tobytes() == samples[:-1].tobytes() else 0.0
-        )
-        if self._constant_seconds > DEAD_SECONDS:
-            raise MicrophoneError("the microphone gives only silence: it is muted, unplugged or wired wrongly")
-        return Block(samples, rate, captured_at, lost)
+        return Block(samples, rate, captured_at, lost, self._liveness.is_dead(samples, rate))

@@ -10,15 +10,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..attempt import Attempt
-from ..audio.sources import Audio, speech_clarity
+from ..audio.sources import speech_clarity
 from ..core.frontend import Endpointer, Frontend
 from ..core.header import PRE_ROLL_SECONDS
 from ..core.model import Model
+from ..errors import SilentMicrophone
 from ..results import Result
 from .microphone import Block, BlockSource
 
-PAUSE_SECONDS = 1.0  # this long after the last vowel, the speaker has finished
-LONGEST_SECONDS = 12.0
+# For when nothing else says where an utterance ends.
+PAUSE_SECONDS, LONGEST_SECONDS = 1.6, 15.0
+SKIPPED_PAUSE_SECONDS, LONGEST_SKIP_SECONDS = 0.6, 6.0
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Listener:
     def __init__(self, source: BlockSource, model: Model, watch: Callable[[Block], None] | None = None) -> None:
         self._source, self._model, self._watch = source, model, watch
         self._frontends: list[Frontend] = []
+        self._latest: Utterance | None = None
 
     def hear(self, hurry: bool = True) -> _Heard:
         block = self._source.read(hurry)
@@ -55,23 +58,32 @@ class Listener:
     def discard(self) -> None:
         self._source.discard()
         self._frontends = []  # they still hold the last frames
+        self._latest = None
 
     def wait_for_speech(
         self, seconds: float = float("inf"), interrupted: Callable[[], bool] | None = None
     ) -> Utterance | None:
         recent: deque[_Heard] = deque()
         waiting = Endpointer(self._model)  # it has no state until speech starts, so one serves every channel
+        is_dead = True
         while seconds > 0 and not (interrupted and interrupted()):
             heard = self.hear(hurry=interrupted is None)
-            seconds -= heard.seconds
+            seconds, is_dead = seconds - heard.seconds, is_dead and heard.block.is_dead
             if recent and (heard.block.after_loss or _format(recent[0].block) != _format(heard.block)):
                 recent.clear()
             recent.append(heard)
             while sum(each.seconds for each in recent) - recent[0].seconds > PRE_ROLL_SECONDS + heard.seconds:
                 recent.popleft()
             if any(waiting.push(frames) for frames in heard.frames):
-                return Utterance(self, self._model, list(recent))
+                self._latest = Utterance(self, self._model, list(recent))
+                return self._latest
+        if is_dead and not interrupted:
+            raise SilentMicrophone
         return None
+
+    def skip_latest(self) -> None:
+        if self._latest:
+            self._latest.skip()
 
     def idle(self, seconds: float, interrupted: Callable[[], bool] | None = None) -> None:
         """Lets audio pass, so that faults are still noticed and the noise floor is known."""
@@ -91,28 +103,34 @@ class Utterance:
         self.audio_lost = start[-1].block.after_loss
         self._endpointer, self._has_begun, self._captured_at = Endpointer(model), False, 0.0
 
-    def blocks(self, pause: float = PAUSE_SECONDS, longest: float = LONGEST_SECONDS) -> Iterator[np.ndarray]:
-        while self._pending or not self._endpointer.ended(pause, longest):
+    def blocks(self) -> Iterator[np.ndarray]:
+        """Until audio is lost. Whoever takes them says when the utterance is over."""
+        while not self.audio_lost:
             heard = self._pending.popleft() if self._pending else self._listener.hear()
             self.audio_lost |= heard.block.after_loss and self._has_begun
             self._has_begun, self._captured_at = True, heard.block.captured_at
             self._endpointer.push(heard.frames[self._channel])
             yield heard.block.samples[:, self._channel]
 
+    def _has_ended(self, pause_seconds: float, longest_seconds: float) -> bool:
+        return not self._pending and self._endpointer.ended(pause_seconds, longest_seconds)
+
     def skip(self) -> None:
         """Waits for its end, so that what is left of it does not start another."""
-        for _ in self.blocks(pause=0.6):
+        blocks = self.blocks()
+        while not self._has_ended(SKIPPED_PAUSE_SECONDS, LONGEST_SKIP_SECONDS) and next(blocks, None) is not None:
             pass
 
-    def record(self, pause: float = PAUSE_SECONDS, longest: float = LONGEST_SECONDS) -> Audio:
-        return Audio(np.concatenate(list(self.blocks(pause, longest))), self.sample_rate)
-
-    def judge(self, attempt: Attempt) -> Result:
-        """Feeds the attempt until it has heard enough or the speaker stops."""
+    def judge(self, attempt: Attempt, is_late: Callable[[], bool] = lambda: False) -> Result:
+        """Feeds the attempt until it is over."""
         for samples in self.blocks():
-            if attempt.push(samples) or self.audio_lost:
+            attempt.push(samples)
+            is_blind = attempt.pause_seconds is None and self._has_ended(PAUSE_SECONDS, LONGEST_SECONDS)
+            if attempt.is_over or is_blind or is_late():
                 break
         if self.audio_lost:
             attempt.audio_lost()
-        waited = self._endpointer.seconds_since_vowel + max(time.monotonic() - self._captured_at, 0)
+        waited = (PAUSE_SECONDS if attempt.pause_seconds is None else attempt.pause_seconds) + max(
+            time.monotonic() - self._captured_at, 0
+        )
         return replace(attempt.finish(), end_of_speech_ms=round(waited * 1000))

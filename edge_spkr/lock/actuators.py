@@ -1,4 +1,4 @@
-"""What opens the door, and the timer that shuts it again whatever else is going on."""
+"""What opens the door and locks it."""
 
 from __future__ import annotations
 
@@ -6,33 +6,27 @@ import os
 import shutil
 import signal
 import subprocess
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any, Protocol
+import time
+from contextlib import suppress
+from typing import Protocol
 
-from ..errors import UsageError, missing_extra
-from .config import CommandConfig, LockConfig, RelayConfig
+from ..errors import EdgeSpkrError, UsageError
+from .config import CommandConfig, RelayConfig, Wiring
+from .pins import gpio
 
 LOCK_COMMAND_SECONDS = 10
+QUICK_FAILURE_SECONDS = 0.5  # an unlock that is still running after this long is taken to be working
+
+
+class DoorFault(EdgeSpkrError):
+    """The door did not do as it was told."""
 
 
 class Actuator(Protocol):
     def unlock(self, name: str) -> None: ...
 
-    def lock(self) -> None: ...
-
-
-@contextmanager
-def gpio(key: str) -> Iterator[Any]:
-    try:
-        import gpiozero
-    except ImportError:
-        raise missing_extra("A relay or a button", "lock") from None
-    try:
-        yield gpiozero
-    except Exception as error:  # each of gpiozero's backends raises errors of its own
-        raise UsageError(f"cannot use {key}: {error}. Away from a Pi, use --dry-run") from None
+    def lock(self) -> str | None:
+        """Returns what went wrong with the unlocking, if that has only now come to light."""
 
 
 class Relay:
@@ -42,7 +36,6 @@ class Relay:
     def __init__(self, config: RelayConfig) -> None:
         self._active_high = config.active_high
         with gpio("relay.pin") as gpiozero:
-            gpiozero.Device.ensure_pin_factory()
             self._pin = gpiozero.Device.pin_factory.pin(config.pin)
             self.lock()
 
@@ -58,31 +51,77 @@ class Relay:
         self._pin.input_with_pull("up")
 
 
+class _Program:
+    """It has a process group of its own, so that whatever it starts can be ended with it."""
+
+    def __init__(self, key: str, command: list[str], environment: dict[str, str] | None = None) -> None:
+        self._key = key
+        try:
+            self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, env=environment, start_new_session=True)
+        except OSError as error:
+            raise DoorFault(f"command.{key} cannot be run: {error.strerror}") from None
+
+    def has_succeeded(self, seconds: float) -> bool:
+        """False if it is still running. It is not reaped, so that its group's number cannot pass to another."""
+        deadline = time.monotonic() + seconds
+        while not (ended := os.waitid(os.P_PID, self._process.pid, os.WEXITED | os.WNOWAIT | os.WNOHANG)):
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(0.01)
+        if ended.si_status:
+            raise DoorFault(f"command.{self._key} failed with status {ended.si_status}")
+        return True
+
+    def end(self, with_its_group: bool = True) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            if with_its_group:
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+
+
 class Command:
     """Runs programs with no shell. The speaker's name reaches them only in EDGE_SPKR_NAME."""
 
     def __init__(self, config: CommandConfig) -> None:
-        for key, command in (("unlock", config.unlock), ("lock", config.lock)):
+        self._config = config
+        self._unlocking: _Program | None = None
+
+    def check(self) -> None:
+        for key, command in (("unlock", self._config.unlock), ("lock", self._config.lock)):
             if command and not shutil.which(command[0]):
                 raise UsageError(f"command.{key}: cannot find the program {command[0]!r}")
-        self._config = config
-        self._unlocking: subprocess.Popen[bytes] | None = None
-        self.lock()
+
+    def _stop_unlocking(self) -> None:
+        unlocking, self._unlocking = self._unlocking, None
+        if unlocking:
+            try:
+                unlocking.has_succeeded(0)
+            finally:
+                unlocking.end()  # it must not finish unlocking later
 
     def unlock(self, name: str) -> None:
-        environment = {**os.environ, "EDGE_SPKR_NAME": name}
-        self._unlocking = subprocess.Popen(
-            self._config.unlock, stdin=subprocess.DEVNULL, env=environment, start_new_session=True
-        )
+        with suppress(DoorFault):
+            self._stop_unlocking()
+        self._unlocking = _Program("unlock", self._config.unlock, {**os.environ, "EDGE_SPKR_NAME": name})
+        try:
+            self._unlocking.has_succeeded(QUICK_FAILURE_SECONDS)
+        except DoorFault:
+            self._stop_unlocking()  # which raises it again
 
-    def lock(self) -> None:
-        if self._unlocking:
-            if self._unlocking.poll() is None:  # it must not finish unlocking later
-                os.killpg(self._unlocking.pid, signal.SIGKILL)
-            self._unlocking.wait()
-            self._unlocking = None
+    def lock(self) -> str | None:
+        late_fault = None
+        try:
+            self._stop_unlocking()
+        except DoorFault as fault:
+            late_fault = str(fault)
         if self._config.lock:
-            subprocess.run(self._config.lock, stdin=subprocess.DEVNULL, timeout=LOCK_COMMAND_SECONDS, check=True)
+            locking, succeeded = _Program("lock", self._config.lock), False
+            try:
+                if not (succeeded := locking.has_succeeded(LOCK_COMMAND_SECONDS)):
+                    raise DoorFault(f"command.lock did not finish in {LOCK_COMMAND_SECONDS} s")
+            finally:
+                locking.end(with_its_group=not succeeded)
+        return late_fault
 
 
 class Unwired:
@@ -95,41 +134,5 @@ class Unwired:
         return
 
 
-def actuator_for(config: LockConfig, dry_run: bool) -> Actuator:
-    if config.relay and not dry_run:
-        return Relay(config.relay)
-    return Command(config.command) if config.command and not dry_run else Unwired()
-
-
-class Door:
-    def __init__(self, actuator: Actuator, open_seconds: float, on_change: Callable[[bool], None]) -> None:
-        self._actuator, self._open_seconds, self._on_change = actuator, open_seconds, on_change
-        self._moving = threading.Lock()
-        self._timer: threading.Timer | None = None
-        self.is_open = False
-
-    def pulse(self, name: str) -> None:
-        with self._moving:
-            if self._timer:
-                self._timer.cancel()
-            self._timer = threading.Timer(self._open_seconds, self.shut)
-            self._timer.start()
-            self.is_open = True
-            self._actuator.unlock(name)
-        self._on_change(True)
-
-    def shut(self) -> None:
-        """If locking fails, `is_open` stays true."""
-        with self._moving:
-            if self._timer:
-                self._timer.cancel()
-            was_open = self.is_open
-            if was_open:
-                self._actuator.lock()
-            self.is_open = False
-        if was_open:
-            self._on_change(False)
-
-    @property
-    def stuck_open(self) -> bool:
-        return not (self._timer and self._timer.is_alive()) and self.is_open
+def actuator_for(wiring: Wiring) -> Actuator:
+    return Relay(wiring.relay) if wiring.relay else Command(wiring.command) if wiring.command else Unwired()

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from ..errors import UsageError
-from ..settings import require_within
+from ..core.delays import LockoutPolicy
+from ..errors import UsageError, require_within
+from ..terms import Mode
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class CommandConfig:
 class PromptConfig:
     speak: bool = True
     voice: str = "en"
+    device: str | None = None
     echo_seconds: float = 0.3
 
     def __post_init__(self) -> None:
@@ -69,6 +71,10 @@ class MqttConfig:
         for key, pattern in (("device_id", r"[\w-]+"), ("discovery_prefix", r"[\w-]+(/[\w-]+)*")):
             if not re.fullmatch(pattern, getattr(self, key), re.ASCII):
                 raise UsageError(f"mqtt.{key} may hold only letters, digits, _ and -")
+        if self.port == 8883 and not self.tls:
+            raise UsageError(
+                "mqtt.port 8883 is for TLS, and the password would be sent in the clear; set mqtt.tls = true"
+            )
         if self.ca_file and not self.tls:
             raise UsageError("mqtt.ca_file needs mqtt.tls = true")
         if self.password is not None and self.username is None:
@@ -76,14 +82,23 @@ class MqttConfig:
 
 
 @dataclass(frozen=True)
+class Wiring:
+    """All that it takes to lock the door."""
+
+    relay: RelayConfig | None = None
+    command: CommandConfig | None = None
+
+
+@dataclass(frozen=True)
 class LockConfig:
     store: Path | None = None
-    mode: Literal["challenge", "phrase", "free"] = "challenge"
+    mode: Mode = "challenge"
     start: Literal["button", "speech"] | None = None
     far: float | None = None
     open_seconds: float = 3.0
     microphone: MicrophoneConfig = field(default_factory=MicrophoneConfig)
     prompt: PromptConfig = field(default_factory=PromptConfig)
+    lockout: LockoutPolicy = field(default_factory=LockoutPolicy)
     button: ButtonConfig | None = None
     relay: RelayConfig | None = None
     command: CommandConfig | None = None
@@ -102,6 +117,10 @@ class LockConfig:
             raise UsageError(
                 'mode = "free" with start = "speech" would unlock whenever an owner talks nearby; use a button'
             )
+
+    @property
+    def wiring(self) -> Wiring:
+        return Wiring(self.relay, self.command)
 
     @property
     def starts_on_speech(self) -> bool:

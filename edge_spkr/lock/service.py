@@ -4,48 +4,28 @@ from __future__ import annotations
 
 import logging
 import os
-import shutil
 import signal
 import socket
-import subprocess
 import sys
 import threading
 import time
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any
 
 from ..attempt import checked_far
-from ..errors import MicrophoneError, UsageError
+from ..errors import EdgeSpkrError, UsageError
 from ..live.microphone import Microphone
 from ..verifier import Verifier
-from .actuators import Door, actuator_for, gpio
-from .config import LockConfig, PromptConfig
+from . import shutting
+from .actuators import Command, DoorFault, actuator_for
+from .config import LockConfig, Wiring
 from .controller import Controller
+from .door import Door
+from .pins import gpio
+from .voice import Voice
 
-SPEAK_SECONDS = 10
 log = logging.getLogger(__name__)
-
-
-class ScreenAndVoice:
-    def __init__(self, config: PromptConfig) -> None:
-        if config.speak and not shutil.which("espeak-ng"):
-            raise UsageError(
-                "prompt.speak needs espeak-ng: sudo apt install espeak-ng, or set speak = false under [prompt]"
-            )
-        self._config = config
-
-    def tell(self, text: str, aloud: bool = True) -> float:
-        print(text, flush=True)
-        if not (aloud and self._config.speak):
-            return 0.0
-        command = ["espeak-ng", "-v", self._config.voice, "-g", "4", "--stdin"]
-        try:
-            spoken = subprocess.run(command, input=text.encode(), capture_output=True, timeout=SPEAK_SECONDS)
-        except subprocess.TimeoutExpired:
-            raise MicrophoneError("the sound output is frozen") from None
-        if spoken.returncode:
-            log.warning("espeak-ng failed: %s", spoken.stderr.decode(errors="replace").strip())
-        return self._config.echo_seconds
 
 
 class Watchdog:
@@ -77,7 +57,7 @@ def _stop(_number: int, _frame: object) -> None:
     raise SystemExit(0)
 
 
-def run(config: LockConfig, dry_run: bool) -> None:
+def run(config: LockConfig, config_path: Path, dry_run: bool) -> None:
     if not (config.relay or config.command or config.mqtt or dry_run):
         raise UsageError("nothing would happen on an accept: add [relay], [command] or [mqtt], or use --dry-run")
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
@@ -87,8 +67,21 @@ def run(config: LockConfig, dry_run: bool) -> None:
         log.info("%s%s", "unlocked" if is_open else "locked", " (dry run)" * dry_run)
 
     with ExitStack() as stack:
-        door = Door(actuator_for(config, dry_run), config.open_seconds, announce)
+        actuator = actuator_for(Wiring() if dry_run else config.wiring)
+        if isinstance(actuator, Command):
+            actuator.check()
+        if not dry_run:
+            shutting.remember(config_path, config.wiring)
+        door, faults = Door(actuator, config.open_seconds, announce), list[str]()
+        door.on_fault = faults.append
+        door.shut(always=True)
         verifier = stack.enter_context(Verifier(config.store, far=config.far))
+        if not verifier.store.path.exists():
+            raise UsageError(
+                f"there is no store in {verifier.store.folder}; check `store` in the config, or enrol someone first"
+            )
+        if str(config.microphone.device).isdecimal():
+            log.warning("microphone.device is a number, which can change at the next boot; give part of its name")
         crowd = len(verifier.candidates(config.mode == "challenge", config.mode))
         checked_far(verifier.scoring(), [config.mode], max(crowd, 1))
         microphone = stack.enter_context(Microphone(config.microphone.device, config.microphone.channel))
@@ -100,9 +93,15 @@ def run(config: LockConfig, dry_run: bool) -> None:
             publisher = Publisher(config.mqtt)
             stack.callback(publisher.close)
             options["publish"] = publisher.publish
-        controller = Controller(
-            config, verifier, microphone, door, ScreenAndVoice(config.prompt), alive=watchdog.alive, **options
-        )
+        voice = Voice(config.prompt)
+        controller = Controller(config, verifier, microphone, door, voice, alive=watchdog.alive, **options)
+        try:
+            if faults:
+                raise DoorFault(faults[0])
+            voice.check()
+        except EdgeSpkrError as error:
+            controller.note_fault(str(error))
+            raise
         if config.button and dry_run:
             print("Press Enter in place of the button.", flush=True)
             threading.Thread(target=_press_on_enter, args=[controller.pressed], daemon=True).start()

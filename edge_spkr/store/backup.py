@@ -134,7 +134,7 @@ def restore_backup(store: Store, path: Path, passphrase: str, *, overwrite: bool
         contents = _contents(saved)
         if contents.damaged and not contents.people:
             raise StoreError(f"every profile in {path} is damaged; nothing was restored")
-        for table in ("profiles", "earlier_profiles"):
+        for table in ("profiles", "earlier_profiles", "access"):
             saved.executemany(f"DELETE FROM {table} WHERE name = ?", [(name,) for name in contents.damaged])
         try:
             _fill(store, saved, overwrite)

@@ -13,6 +13,7 @@ from ..errors import StoreError
 from . import schema
 
 FILE_NAME = "store.db"
+BUSY_SECONDS = 10  # well within the lock's watchdog
 
 
 class DamagedStore(StoreError):
@@ -32,11 +33,11 @@ class Store:
         self.folder = default_folder() if folder is None else Path(folder).expanduser()
         self.path = self.folder / FILE_NAME
         self._connection: sqlite3.Connection | None = None
-        self._inode = 0
-        self._lock = threading.RLock()
+        self._inode, self._path_text = 0, str(self.path)
+        self.exclusive = threading.RLock()  # among this program's threads
 
     def close(self) -> None:
-        with self._lock:
+        with self.exclusive:
             if self._connection:
                 self._connection.close()
             self._connection = None
@@ -56,7 +57,7 @@ class Store:
         if inode != self._inode:  # deleted or replaced under a running program: those people must not get in
             self.close()
         if self._connection is None:
-            connection = sqlite3.connect(self.path, timeout=30, isolation_level=None, check_same_thread=False)
+            connection = sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
             connection.executescript("PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA; PRAGMA cache_size = 32")
             self._connection, self._inode = connection, inode
         return self._connection
@@ -64,7 +65,7 @@ class Store:
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
-            with self._lock:
+            with self.exclusive:
                 yield
         except (sqlite3.Error, OSError) as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
@@ -121,6 +122,13 @@ class Store:
                 yield connection
 
     def revision(self) -> int | None:
+        """Every verdict asks for this, so an open store is spared the usual checks. An upgrade changes it too."""
+        with self.exclusive:
+            try:
+                if self._connection and os.stat(self._path_text).st_ino == self._inode:
+                    return self._connection.execute("SELECT revision FROM state").fetchall()[0][0]
+            except (sqlite3.Error, OSError, IndexError):
+                pass  # the query below explains it
         return next((row[0] for row in self.query("SELECT revision FROM state")), None)
 
 

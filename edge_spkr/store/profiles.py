@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..core.model import Profile
 from ..errors import StoreError, UsageError
+from ..terms import Mode
 from . import audit, lockout
 from .database import Store, mark_changed
 
@@ -18,7 +19,7 @@ _COLUMNS = "name, mode, enrolled_at, consent, model, CAST(data AS BLOB)"
 
 class Row(NamedTuple):
     name: str
-    mode: str
+    mode: Mode
     enrolled_at: float
     consent: str | None
     model: str  # its identity
@@ -79,7 +80,7 @@ def undo_addition(store: Store, name: str) -> None:
 def remove(store: Store, name: str) -> None:
     """Overwrites the profile, and takes the name out of the log."""
     with store.writing() as db:
-        for table in ("profiles", "earlier_profiles"):
+        for table in ("profiles", "earlier_profiles", "access"):
             db.execute(f"DELETE FROM {table} WHERE name = ?", (name,))
         lockout.forget(store, lockout.personal_gate(name))
         audit.forget(store, name)

@@ -10,7 +10,8 @@ from functools import cache
 
 from ..core.model import Model, Profile
 from ..errors import ModelError
-from . import models, profiles
+from ..terms import Mode, Reason
+from . import access, models, profiles
 from .database import Store
 from .profiles import Row
 
@@ -24,14 +25,21 @@ NOTES = {
 
 @dataclass(frozen=True)
 class Person:
-    """Someone who is enrolled. `state` is `current`, `old_model`, `enrol_again` or `damaged`; `note` explains it."""
+    """Someone who is enrolled. `state` is `current`, `old_model`, `enrol_again` or `damaged`; `note` explains it.
+
+    `until` is the end of a guest's time, and `refusal` is `disabled`, `expired` or `clock_behind` while they cannot
+    get in.
+    """
 
     name: str
-    mode: str
+    mode: Mode
     enrolled_at: float  # seconds since 1970
     consent: str | None = None
     state: str = "current"
     note: str = ""
+    disabled: bool = False
+    until: float | None = None  # the end of a guest's time
+    refusal: Reason | None = None  # `disabled`, `expired` or `clock_behind`, while they cannot get in
 
 
 @cache
@@ -49,6 +57,7 @@ class Roster:
         self._checked: set[str] = set()  # the models that are known to be as in this revision
         self._profiles: dict[str, Profile] = {}
         self._everyone: list[Profile] | None = None
+        self._has_limits: bool | None = None  # whether anyone is disabled or a guest
 
     @contextmanager
     def in_step(self) -> Iterator[None]:
@@ -56,6 +65,7 @@ class Roster:
         with self.store.reading():
             if (revision := self.store.revision()) != self._revision:
                 self._revision, self._checked, self._profiles, self._everyone = revision, set(), {}, None
+                self._has_limits = None
             yield
 
     def _model(self, identity: str) -> Model | None:
@@ -83,7 +93,13 @@ class Roster:
             self._profiles[row.name] = Profile(model, row.data, row.name)
         return self._profiles[row.name]
 
+    def _is_current(self) -> bool:
+        return self._revision is not None and self.store.revision() == self._revision
+
     def profile(self, name: str) -> Profile:
+        with self.store.exclusive:
+            if name in self._profiles and self._is_current():
+                return self._profiles[name]
         with self.in_step():
             if name in self._profiles:
                 return self._profiles[name]
@@ -104,15 +120,32 @@ class Roster:
                 self._everyone = opened
             return self._everyone
 
-    def holds(self, profile: Profile) -> bool:
-        row = profiles.find(self.store, profile.name)
-        return row is not None and row.data == profile.data
+    def limits(self) -> dict[str, access.Access]:
+        with self.store.exclusive:
+            if self._has_limits is False and self._is_current():
+                return {}
+            with self.in_step():
+                self._has_limits = access.has_any(self.store)
+            return access.everyones(self.store)
+
+    def refusal(self, profile: Profile) -> Reason | None:
+        """Why a match with this profile must not be accepted now."""
+        with self.store.exclusive:
+            if self._has_limits is False and self._profiles.get(profile.name) is profile and self._is_current():
+                return None
+        if (row := profiles.find(self.store, profile.name)) is None or row.data != profile.data:
+            return "nobody_enrolled"
+        return self.limits().get(profile.name, access.Access()).refusal
 
     def people(self) -> list[Person]:
         with self.in_step():
             newest = models.pinned(self.store) or built_in_model().identity
             states = [(row, self._state(row, newest)) for row in profiles.everyone(self.store)]
-        return [Person(row.name, row.mode, row.enrolled_at, row.consent, state, NOTES[state]) for row, state in states]
+        limits = self.limits()
+        return [
+            Person(row.name, row.mode, row.enrolled_at, row.consent, state, NOTES[state], *limits.get(row.name, ()))
+            for row, state in states
+        ]
 
     def _state(self, row: Row, newest: str) -> str:
         try:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import sqlite3
 from contextlib import suppress
 
+from ..clock import boot_clock
 from ..core.model import Model
 from ..core.upgrade import amended_identity
 from ..errors import ModelError
 
 VERSION = 2
 
-_UNCHANGED_SINCE_1 = """
+_TABLES_KEPT_FROM_1 = """
 CREATE TABLE lockouts (gate TEXT PRIMARY KEY, failures INTEGER NOT NULL, seconds_left REAL NOT NULL);
 CREATE TABLE log (id INTEGER PRIMARY KEY, at REAL NOT NULL, gate TEXT NOT NULL, name TEXT, verdict TEXT NOT NULL,
                   reason TEXT NOT NULL, score REAL, threshold REAL, latency_ms REAL);
@@ -25,10 +26,28 @@ CREATE TABLE models (identity TEXT PRIMARY KEY, data BLOB NOT NULL);
 CREATE TABLE earlier_calibrations (id INTEGER PRIMARY KEY, model TEXT NOT NULL, data BLOB NOT NULL);
 CREATE TABLE profiles (name TEXT PRIMARY KEY, mode TEXT NOT NULL, enrolled_at REAL NOT NULL, consent TEXT,
                        model TEXT NOT NULL, data BLOB NOT NULL);
-CREATE TABLE earlier_profiles (id INTEGER PRIMARY KEY, name TEXT NOT NULL, data BLOB NOT NULL)
+CREATE TABLE earlier_profiles (id INTEGER PRIMARY KEY, name TEXT NOT NULL, data BLOB NOT NULL);
+CREATE TABLE access (name TEXT PRIMARY KEY, disabled INTEGER NOT NULL DEFAULT 0, until REAL, latest_time REAL);
+ALTER TABLE lockouts ADD seconds_faded REAL NOT NULL DEFAULT 0;
+ALTER TABLE lockouts ADD seconds_for_prompts REAL NOT NULL DEFAULT 0;
+ALTER TABLE lockouts ADD epoch TEXT;
+ALTER TABLE lockouts ADD saved_at REAL;
+ALTER TABLE log ADD word_score REAL;
+ALTER TABLE log ADD word_threshold REAL;
+ALTER TABLE log ADD likely TEXT;
+ALTER TABLE log ADD wait_seconds REAL
 """
 # A delay being served stays with its device.
-BACKED_UP_TABLES = ("state", "models", "earlier_calibrations", "profiles", "earlier_profiles", "log", "settings")
+BACKED_UP_TABLES = (
+    "state",
+    "models",
+    "earlier_calibrations",
+    "profiles",
+    "earlier_profiles",
+    "access",
+    "log",
+    "settings",
+)
 
 
 def _run(db: sqlite3.Connection, script: str) -> None:
@@ -54,6 +73,7 @@ def _from_1_to_2(db: sqlite3.Connection) -> None:
             db.execute("INSERT INTO earlier_calibrations VALUES (?, ?, ?)", (number, identity, _upgraded(earlier)[1]))
         if identity not in (amended_identity(), "damaged"):  # the user chose it
             db.execute("UPDATE state SET pinned_model = ?", (identity,))
+    db.execute("UPDATE lockouts SET epoch = ?, saved_at = ?", (boot_clock().epoch, boot_clock().read()))
     _run(db, "DROP TABLE profiles_1; DROP TABLE earlier_models; DROP TABLE model")
 
 
@@ -69,7 +89,7 @@ def bring_up_to_date(db: sqlite3.Connection) -> None:
     """Within the caller's transaction, so that a kill leaves the old store or the new."""
     version = version_of(db)
     if not version:
-        _run(db, f"{_UNCHANGED_SINCE_1}; {_NEW_IN_2}")
+        _run(db, f"{_TABLES_KEPT_FROM_1}; {_NEW_IN_2}")
     for step in range(version or VERSION, VERSION):
         _STEPS[step](db)
     db.execute(f"PRAGMA user_version = {VERSION}")

@@ -4,7 +4,9 @@
 #include "edge_spkr.h"
 
 static uint32_t model_bytes[1 << 19], profile_bytes[SPKR_MOST_PROFILE_BYTES / 4];
-static uint64_t model_memory[512], profile_memory[32], attempt_memory[8192];
+static SPKR_MEMORY(model_memory, SPKR_MODEL_BYTES);
+static SPKR_MEMORY(profile_memory, SPKR_PROFILE_BYTES);
+static SPKR_MEMORY(attempt_memory, SPKR_ATTEMPT_BYTES);
 
 static size_t read_file(const char *path, void *bytes, size_t room) {
     FILE *file = fopen(path, "rb");
@@ -34,6 +36,7 @@ int main(int count, char **arguments) {
 
     spkr_result result;
     if (spkr_attempt_result(attempt, spkr_attempt_finish(attempt), &result) != SPKR_OK) return 2;
-    printf("score %.2f, threshold %.2f\n", result.score_q12 / 4096.0, result.threshold_q12 / 4096.0);
+    printf("%s: score %.2f, threshold %.2f\n", spkr_verdict_name(result.verdict), result.score_q12 / 4096.0,
+           result.threshold_q12 / 4096.0);
     return result.verdict == SPKR_ACCEPT ? 0 : result.verdict == SPKR_RETRY ? 3 : 1;
 }

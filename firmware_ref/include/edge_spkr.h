@@ -13,6 +13,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "edge_spkr_build.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -85,8 +87,19 @@ typedef enum {
     SPKR_SPED_UP,      /* a wrong sample rate, or stereo read as mono, */
     SPKR_NARROW_BAND,  /* less than a telephone passes, */
     SPKR_STEADY_SOUND, /* or a hum or whine nearly as loud as the voice */
-    SPKR_ENROL_AGAIN   /* the profile was made from such audio, by an earlier release */
+    SPKR_ENROL_AGAIN,  /* the profile was made from such audio, by an earlier release */
+    SPKR_OTHER_TALK,   /* a television or another person is talking */
+    SPKR_REPEATED_TAKE,
+    SPKR_PROMPT_EXPIRED /* or was used earlier in the visit */
 } spkr_reason;
+
+/* For logs, such as "bad_prompt", "retry" and "too_noisy". */
+const char *spkr_status_name(spkr_status status);
+const char *spkr_verdict_name(spkr_verdict verdict);
+const char *spkr_reason_name(spkr_reason reason);
+
+/* Writes five different digits and a terminator. Take `random` from a hardware or cryptographic source. */
+void spkr_draw_prompt(uint32_t random, char *prompt);
 
 /* ---- Model ---- */
 
@@ -145,6 +158,7 @@ typedef struct {
     int32_t clean_snr_db, noisy_snr_db;          /* where SPKR_E_NOISINESS is 0, and 1 */
     int32_t wide_treble_db, narrow_treble_db;    /* how far down the treble is where SPKR_E_NARROWBAND is 0, and 1 */
     int32_t extra_digit_cost; /* for a rival of the prompt, of each digit beyond five; 0 for no such rivals */
+    int32_t above_talk_q9;    /* words are at least this far above talk in the background; 0 for no such rule */
 } spkr_settings;
 
 const spkr_settings *spkr_model_settings(const spkr_model *model);
@@ -171,7 +185,7 @@ typedef struct {
 
 typedef struct {
     int32_t started;
-    int32_t heard_ms, since_vowel_ms; /* since the start, and since the nearest voice's last vowel */
+    int32_t heard_ms, since_vowel_ms; /* since the nearest voice's first vowel, and its last */
     spkr_foreground foreground;
 } spkr_endpointer;
 
@@ -191,8 +205,6 @@ spkr_status spkr_envelope_features(const spkr_model *model, const spkr_frame *fr
                                    int16_t *features_q8);
 
 /* ---- Profile ---- */
-
-#define SPKR_MOST_PROFILE_BYTES 64000
 
 typedef struct spkr_profile spkr_profile;
 
@@ -233,6 +245,7 @@ typedef struct {
     int32_t live_bands_q12;          /* the share of the bands that the microphone passes */
     int32_t steady_db_q8;            /* vowels above the loudest steady sound */
     int32_t strength_q12;            /* log2 of the embedding's length, which shrinks as less of a voice is heard */
+    int32_t other_talk_q12;          /* 0 with no talk in the background, up to 1 */
 } spkr_conditions;
 
 /* What the matchers found, in Q12. A score is a weighted sum of these, with the weights in the model. Terms are only
@@ -272,6 +285,7 @@ typedef enum {
     SPKR_E_STEADY_SOUND,
     SPKR_E_STRENGTH,
     SPKR_E_ENROLLED_STRENGTH,
+    SPKR_E_OTHER_TALK, /* the attempt's and the enrolment's together */
     SPKR_EVIDENCE_COUNT
 } spkr_evidence;
 
@@ -286,11 +300,14 @@ typedef struct {
     spkr_quality quality;
     int32_t evidence_q12[SPKR_EVIDENCE_COUNT];
     spkr_conditions conditions;
+    spkr_reason objection; /* why the audio could not be judged, or SPKR_MATCH */
+    int32_t is_guess;      /* 0 for silence, a cough or lost audio, which should not count towards a lockout */
 } spkr_result;
 
 typedef struct spkr_attempt spkr_attempt;
 
-/* The claims and their prompts are copied. */
+/* The claims and their prompts are copied. Among more than 32, words are searched only where the voice could pass, with
+ * the same verdicts, and the attempt keeps a minute of audio for that. */
 size_t spkr_attempt_size(const spkr_model *model, const spkr_attempt_options *options, const spkr_claim *claims,
                          size_t count);
 spkr_status spkr_attempt_init(void *memory, size_t size, const spkr_model *model, const spkr_attempt_options *options,
@@ -299,6 +316,14 @@ spkr_status spkr_attempt_init(void *memory, size_t size, const spkr_model *model
 /* Returns 1 once more speech would hardly change the verdict. Stopping then keeps the false-accept rate,
  * however often you look. Audio after a minute of speech is ignored. */
 int spkr_attempt_push(spkr_attempt *attempt, const int32_t *samples, size_t count);
+
+/* When to stop listening at a microphone: it has heard enough, the speaker has finished, or nobody began within
+ * SPKR_WAIT_MS. It is patient while words are still to come. */
+#define SPKR_WAIT_MS 8000
+int spkr_attempt_is_over(const spkr_attempt *attempt);
+
+/* Since the nearest voice's last vowel, or -1 if there has been none. */
+int32_t spkr_attempt_pause_ms(const spkr_attempt *attempt);
 
 /* Whether it has heard enough only because the voice is plainly none of its claims'. Another attempt on the same
  * audio, as with another model, should then go on. */
@@ -313,18 +338,50 @@ size_t spkr_attempt_finish(spkr_attempt *attempt);
 /* On any error the result is a rejection. */
 spkr_status spkr_attempt_result(const spkr_attempt *attempt, size_t claim, spkr_result *result);
 
+/* After finishing: writes the claims whose voices fit best, best first, and returns how many. It is no verdict. */
+typedef struct {
+    size_t claim;
+    int32_t score_q12, threshold_q12;
+} spkr_candidate;
+size_t spkr_attempt_ranking(const spkr_attempt *attempt, spkr_candidate *candidates, size_t room);
+
+/* The unit-length embedding of a finished attempt, or NULL. */
+const int16_t *spkr_attempt_embedding_q14(const spkr_attempt *attempt, size_t *length);
+
+/* ---- Visit: up to three tries, weighed together at one false-accept rate for them all ---- */
+
+#define SPKR_VISIT_TRIES 3
+#define SPKR_VISIT_GAP_MS 30000 /* after so long between tries, begin a new visit or call spkr_visit_forget */
+
+typedef struct spkr_visit spkr_visit;
+
+size_t spkr_visit_size(size_t claims);
+spkr_status spkr_visit_init(void *memory, size_t size, size_t claims, spkr_visit **visit);
+
+/* Makes an attempt the visit's next try, before its first push. Each try has the same profiles in the same order, and
+ * a fresh prompt. A try in which nobody spoke, or audio was lost, is given back when it finishes. */
+spkr_status spkr_visit_add(spkr_visit *visit, spkr_attempt *attempt);
+
+/* 0 after the last try, and after an accept. */
+int spkr_visit_tries_left(const spkr_visit *visit);
+
+/* The tries so far are still used up, but no longer help the next. */
+void spkr_visit_forget(spkr_visit *visit);
+
 /* ---- Enrolment: begin, push and end each take, then finish ---- */
 
 #define SPKR_MOST_TAKES 64
 #define SPKR_TAKES_WANTED 3 /* of a phrase, or of each digit */
 #define SPKR_MOST_TAKE_DIGITS 10
-#define SPKR_MOST_BAD_TAKES 5 /* in a row, after which a guided enrolment should give up */
 
 typedef struct {
     spkr_mode mode;
     int32_t highest_rate;       /* of the takes to come; 0 leaves room for any */
     int lean;                   /* 1: only what the default backend needs, in less memory and a smaller profile */
     const spkr_profile *extend; /* or NULL. New takes must match its voice and words, and then add to its voice */
+    int guided; /* 1: the speaker is at hand. Ask for takes until `percent` is 100 or `gave_up` is set, then finish.
+                   Faults show at the first take that has them, and a take that proves odd is dropped, to be said again
+                 */
 } spkr_enrolment_options;
 
 typedef struct {
@@ -335,6 +392,12 @@ typedef struct {
     int32_t digit_takes[10];
     int32_t next_digit;   /* the one to ask for in a guided challenge enrolment; 0 before the first take */
     int32_t word_fit_q12; /* after finishing: SPKR_E_DTW_FIT of the word that is least like its other takes */
+    int32_t word_lead_q12, voice_lead_q12,
+        halves_cosine_q12;       /* after finishing: what spkr_checks limits by those names */
+    int32_t lacking_ms;          /* of the speech that a free enrolment needs at the least */
+    int32_t takes, takes_wanted; /* the good ones; and in all, or 0 for free speech */
+    int32_t kept;         /* the latest take was good, even if `reason` is about an earlier one that was dropped */
+    int32_t gave_up;      /* too many bad takes in a guided enrolment */
     spkr_quality quality; /* of the latest take; after finishing, the conditions are those of all takes */
     spkr_conditions conditions;
 } spkr_progress;
@@ -345,10 +408,17 @@ size_t spkr_enrolment_size(const spkr_model *model, const spkr_enrolment_options
 spkr_status spkr_enrolment_init(void *memory, size_t size, const spkr_model *model,
                                 const spkr_enrolment_options *options, spkr_enrolment **enrolment);
 
+/* How it stands before the first take. */
+void spkr_enrolment_progress(const spkr_enrolment *enrolment, spkr_progress *progress);
+
 /* digits: what a challenge take says, such as "7" or "40917"; otherwise NULL. A take that extends a challenge profile
  * may go without, and then only its voice is checked. */
 spkr_status spkr_enrolment_begin_take(spkr_enrolment *enrolment, int32_t rate, const char *digits);
-void spkr_enrolment_push(spkr_enrolment *enrolment, const int32_t *samples, size_t count);
+/* Returns 1 when a take at a microphone should end: the speaker has finished, or nobody began within SPKR_WAIT_MS. */
+int spkr_enrolment_push(spkr_enrolment *enrolment, const int32_t *samples, size_t count);
+
+/* Call this when the source drops samples. The take is then refused. */
+void spkr_enrolment_audio_lost(spkr_enrolment *enrolment);
 
 /* A take that is refused adds nothing, and nor does one that is begun but never ended. Up to three digits may
  * have one of their three takes refused as too faint. */
@@ -370,19 +440,29 @@ spkr_status spkr_enrolment_finish(spkr_enrolment *enrolment, void *bytes, size_t
 
 #define SPKR_FREE_FAILURES 5
 #define SPKR_FIRST_DELAY_MS 30000
-#define SPKR_LONGEST_DELAY_MS 3600000
+#define SPKR_FADE_MS 4320000 /* 20 a day */
 
-/* Zeroed after an accept. It holds the time still to wait, and no date, so that setting a clock cannot shorten it. */
+typedef struct {
+    uint32_t free_failures;  /* this one brings the first delay, */
+    uint32_t first_delay_ms; /* which doubles with each further one, up to fade_ms */
+    uint32_t fade_ms; /* a failure is forgotten after this long, so a guesser gets no more than one visit in it */
+} spkr_lockout_policy;
+
+/* Zeroed after an accept. It holds lengths of time, and no date, so that setting a clock cannot shorten a delay. */
 typedef struct {
     uint32_t failures, wait_ms;
+    uint32_t faded_ms;   /* towards forgetting the next failure */
+    uint32_t prompts_ms; /* owed for prompts that nobody answered */
 } spkr_lockout;
 
-/* Counts a failure before the attempt is heard. Returns 0, and counts nothing, during a delay. */
-int spkr_lockout_count(spkr_lockout *lockout, uint32_t longest_delay_ms);
-void spkr_lockout_serve(spkr_lockout *lockout, uint32_t elapsed_ms);
+/* Counts a failure before a visit is heard. Returns 0, and counts nothing, during a delay. A policy of NULL is the
+ * usual one, of the three constants above. */
+int spkr_lockout_count(spkr_lockout *lockout, const spkr_lockout_policy *policy);
+void spkr_lockout_serve(spkr_lockout *lockout, const spkr_lockout_policy *policy, uint32_t elapsed_ms);
 
-/* Takes back the last count, for an attempt that proved to be no guess. */
-void spkr_lockout_refund(spkr_lockout *lockout);
+/* Takes back the last count, for a visit that proved to be no guess. Prompts that it drew are not quite free, or
+ * someone could draw them until one matched a recording: after ten in a row, there is one a minute. */
+void spkr_lockout_refund(spkr_lockout *lockout, uint32_t prompts);
 
 /* ---- Calibration: what turns evidence into a verdict, for programs that fit or study it ---- */
 
@@ -404,6 +484,8 @@ typedef struct {
     int32_t thresholds_q12[SPKR_THRESHOLDS]; /* for one false accept in 10, 100, ... */
     int32_t voice_weights_q12[SPKR_EVIDENCE_COUNT], word_weights_q12[SPKR_EVIDENCE_COUNT];
     int32_t word_threshold_q12;
+    int32_t visit_margin_q12; /* added to the threshold in a visit. With 0, each try is judged alone at a third of the
+                                 rate */
 } spkr_rule;
 
 /* A mode has a rule for each calibrated backend, and then this one, which judges the takes that extend a profile. */
@@ -422,6 +504,14 @@ typedef struct {
     int32_t least_live_bands_q12, least_steady_db_q8;
     /* For a profile that was enrolled without those limits: how near the cohort's nearest may be. */
     int32_t most_unchecked_cohort_mean_q12;
+    /* These three are below 0. A take of a phrase [0] fits the others this much worse than they fit each other; a digit
+     * [1] fits its own takes this much worse than another digit's. A guided digit is asked for again at a third of it.
+     */
+    int32_t least_word_lead_q12[2];
+    /* A take's cosine with the others is this much below theirs with each other. */
+    int32_t least_voice_lead_q12;
+    /* Free speech is one person's if its two least alike halves have at least this cosine. */
+    int32_t least_halves_cosine_q12;
 } spkr_checks;
 
 const spkr_checks *spkr_model_checks(const spkr_model *model);
@@ -432,6 +522,11 @@ void spkr_model_rule(const spkr_model *model, spkr_mode mode, int index, spkr_ru
 /* Gives each result the scores, thresholds and verdict that an attempt would give its evidence under this rule. A
  * result whose reason is an objection to the audio stays a retry. */
 void spkr_rule_judge(const spkr_rule *rule, uint32_t false_accept_one_in, spkr_result *results, size_t count);
+
+/* The same for `count` visits of SPKR_VISIT_TRIES results each. Each has three cosines between its tries' embeddings:
+ * first and second, first and third, second and third. */
+void spkr_rule_judge_visits(const spkr_rule *rule, uint32_t false_accept_one_in, spkr_result *results,
+                            const int32_t *agreements_q12, size_t count);
 
 /* ---- Other networks ---- */
 

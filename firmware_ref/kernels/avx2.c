@@ -99,6 +99,29 @@ INLINE __m128i dot_rows(const void *rows, int width, ptrdiff_t start, ptrdiff_t 
 typedef __m128i four_sums;
 #include "matvec.inc"
 
+#define HAS_OWN_FILTER
+KERNEL static void filter(const int16_t *samples, const int16_t *taps, const spkr_filter_start *starts, int length,
+                          int32_t *out) {
+    for (int n = 0; n < SPKR_RESAMPLE_BLOCK; n += 4, starts += 4) {
+        vec sums[4] = {v_set(0), v_set(0), v_set(0), v_set(0)};
+        const int is_one_phase =
+            starts[0].tap == starts[1].tap && starts[0].tap == starts[2].tap && starts[0].tap == starts[3].tap;
+        for (ptrdiff_t i = 0; is_one_phase && i < length; i += 16) {
+            const vec shared = v_load(taps + starts->tap + i);
+#pragma GCC unroll 4
+            for (int r = 0; r < 4; r++)
+                sums[r] = v_add(sums[r], _mm256_madd_epi16(shared, v_load(samples + starts[r].sample + i)));
+        }
+        for (ptrdiff_t i = 0; !is_one_phase && i < length; i += 16) {
+#pragma GCC unroll 4
+            for (int r = 0; r < 4; r++)
+                sums[r] = v_add(sums[r], _mm256_madd_epi16(v_load(taps + starts[r].tap + i),
+                                                           v_load(samples + starts[r].sample + i)));
+        }
+        _mm_storeu_si128((void *)(out + n), sum_each(sums[0], sums[1], sums[2], sums[3]));
+    }
+}
+
 INLINE vec requantise(const spkr_dense *layer, int o, vec sum) {
     sum = v_add(_mm256_mullo_epi32(sum, v_load(layer->multiplier + o)), v_load(layer->offset + o));
     return _mm256_srav_epi32(sum, v_load(layer->shift + o));
@@ -130,7 +153,44 @@ INLINE void dense_tile(const spkr_dense *layer, int o, const int8_t *in, int row
     }
 }
 
-KERNEL static void dense(const spkr_dense *layer, const int8_t *in, int count, int8_t *out) {
+/* Eight outputs of eight rows. Widening costs as much as multiplying, and light groups need it a quarter as often. */
+INLINE void light_tile(const spkr_dense *layer, int o, const int8_t *in, int8_t *out) {
+    const ptrdiff_t inputs = layer->inputs;
+    const int8_t *weights = layer->weights + (o & ~15) * inputs + (o & 8) * 4;
+    const vec ones = _mm256_set1_epi16(1);
+    vec sums[8] = {0};
+    for (const int8_t *x = in; x < in + inputs; x += 16, weights += 256) {
+        const vec w[4] = {v_load(weights), v_load(weights + 64), v_load(weights + 128), v_load(weights + 192)};
+#pragma GCC unroll 8
+        for (int r = 0; r < 8; r++) {
+            vec group = v_set(0);
+#pragma GCC unroll 4
+            for (int q = 0; q < 4; q++) {
+                int32_t four;
+                memcpy(&four, x + r * inputs + 4 * q, 4);
+                group = _mm256_add_epi16(group, _mm256_maddubs_epi16(v_set(four), w[q]));
+            }
+            sums[r] = v_add(sums[r], _mm256_madd_epi16(group, ones));
+            __asm__("" : "+x"(sums[r])); /* or GCC moves every product to the front, and spills them */
+        }
+    }
+#pragma GCC unroll 2
+    for (int r = 0; r < 8; r += 4) {
+        const vec bytes = _mm256_packs_epi16(
+            _mm256_packs_epi32(requantise(layer, o, sums[r]), requantise(layer, o, sums[r + 1])),
+            _mm256_packs_epi32(requantise(layer, o, sums[r + 2]), requantise(layer, o, sums[r + 3])));
+        int8_t rows[4][8];
+        v_store(rows, _mm256_permutevar8x32_epi32(_mm256_max_epi8(bytes, v_set(0)),
+                                                  _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; i++) memcpy(out + (r + i) * layer->outputs + o, rows[i], 8);
+    }
+}
+
+KERNEL static void dense(const spkr_dense *given, const int8_t *in, int count, int8_t *out) {
+    const spkr_dense own = *given, *layer = &own; /* a copy that the outputs cannot overlap */
+    for (; layer->has_light_groups && count >= 8; count -= 8, in += 8 * layer->inputs, out += 8 * layer->outputs)
+        for (int o = 0; o < layer->outputs; o += 8) light_tile(layer, o, in, out);
     for (int o = 0; o < layer->outputs; o += 16) {
         int r = 0;
         for (; r + 4 <= count; r += 4) dense_tile(layer, o, in + r * layer->inputs, 4, out + r * layer->outputs);
@@ -139,7 +199,10 @@ KERNEL static void dense(const spkr_dense *layer, const int8_t *in, int count, i
 }
 
 #include "advance.inc"
+#include "samples.inc"
 
-const spkr_kernels spkr_kernels_avx2 = {"avx2", spectrum, dot32, matvec16, matvec8, dense, advance};
-const spkr_kernels spkr_kernels_vnni = {"avx2+vnni", spectrum, dot32, matvec16, matvec8, spkr_dense_vnni, advance};
+const spkr_kernels spkr_kernels_avx2 = {"avx2", spectrum, dot32,   extremes, narrow,
+                                        filter, matvec16, matvec8, dense,    advance};
+const spkr_kernels spkr_kernels_vnni = {"avx2+vnni", spectrum, dot32,   extremes,        narrow,
+                                        filter,      matvec16, matvec8, spkr_dense_vnni, advance};
 #endif

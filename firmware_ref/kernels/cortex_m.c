@@ -139,6 +139,10 @@ static void advance(const spkr_moves *moves, int first, int count, int16_t *slot
     if (count > SPKR_CHAIN_GUARD) advance_slots(moves, first + count - 1, slots + count - 1, 1);
 }
 
+#define KERNEL
+#include "samples.inc"
+
 const spkr_kernels spkr_kernels_cortex_m = {
-    "cortex-m-dsp", spkr_spectrum_scalar, spkr_dot32_scalar, matvec16, matvec8, dense, advance};
+    "cortex-m-dsp", spkr_spectrum_scalar, spkr_dot32_scalar, extremes, narrow, filter, matvec16, matvec8, dense,
+    advance};
 #endif

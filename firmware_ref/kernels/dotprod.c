@@ -2,10 +2,23 @@
 #include "kernels.h"
 
 #ifdef SPKR_HAVE_DOTPROD
-#ifndef __ARM_FEATURE_DOTPROD
+#if !defined(__ARM_FEATURE_DOTPROD) && !defined(__clang__)
 #pragma GCC target("arch=armv8.2-a+dotprod")
 #endif
 #include "neon_requantise.h"
+
+/* Before version 16, Clang offers the intrinsic only if the whole build may use it. */
+#if !defined(__ARM_FEATURE_DOTPROD) && defined(__clang__)
+#undef vdotq_lane_s32
+#define vdotq_lane_s32(sum, weights, eight, lane)                                \
+    __extension__({                                                              \
+        int32x4_t total = sum;                                                   \
+        __asm__(".arch_extension dotprod\n sdot %0.4s, %1.16b, %2.4b[" #lane "]" \
+                : "+w"(total)                                                    \
+                : "w"(weights), "w"(eight));                                     \
+        total;                                                                   \
+    })
+#endif
 
 static inline __attribute__((always_inline)) void tile(const spkr_dense *layer, int o, const int8_t *in, int rows,
                                                        int8_t *out) {

@@ -27,15 +27,29 @@ typedef struct {
     int outputs;                                /* a multiple of 16 */
     const int8_t *weights;                      /* [outputs / 16][inputs / 4][16][4] */
     const int32_t *multiplier, *offset, *shift; /* [outputs]; shift is 0..31 */
+    int has_light_groups;
 } spkr_dense;
+
+/* A group is the first two, or the last two, of each four weights in a run of sixteen. It is light if its positive
+ * weights, and its negative ones, each sum to at most this: then its eight products fit in 16 bits together. */
+#define SPKR_LIGHT_GROUP 258
+
+/* Whether every group is light. Only a build with a kernel that gains by it looks. */
+int spkr_has_light_groups(const spkr_dense *layer);
+
+#define SPKR_RESAMPLE_BLOCK 80 /* outputs; the window and the hop are multiples of it */
+
+/* Where one output's samples and taps begin. */
+typedef struct {
+    uint16_t sample, tap;
+} spkr_filter_start;
 
 #define SPKR_UNREACHED 28000 /* the highest cost of a path through the words */
 #define SPKR_CHAIN_GUARD 3   /* slots before each chain of states, as far back as a move can reach */
-#define SPKR_MOST_SLOTS 1150
 
 /* For each slot of the word search, what it costs to stay in it, to enter it and to pass over it. */
 typedef struct {
-    int16_t stay[SPKR_MOST_SLOTS], enter[SPKR_MOST_SLOTS], pass[SPKR_MOST_SLOTS];
+    int16_t *stay, *enter, *pass;
 } spkr_moves;
 
 typedef struct {
@@ -45,8 +59,18 @@ typedef struct {
      * must be readable. Returns the left shift that was applied to make a quiet frame loud. */
     int (*spectrum)(const spkr_spectrum_tables *tables, const int32_t *frame, uint64_t power[SPKR_BINS]);
 
-    /* The sum of samples[i] * taps[i], modulo 2^64. count is a multiple of 8. */
-    int64_t (*dot32)(const int32_t *samples, const int32_t *taps, int count);
+    /* The sum of a[i] * b[i], modulo 2^64. count is a multiple of 8. */
+    int64_t (*dot32)(const int32_t *a, const int32_t *b, int count);
+
+    /* Widens `range`, which is the lowest and the highest value so far, to take in the samples. */
+    void (*extremes)(const int32_t *samples, int count, int32_t range[2]);
+
+    /* out = (samples >> shift) - centre, in 16 bits. */
+    void (*narrow)(const int32_t *samples, int count, int shift, int32_t centre, int16_t *out);
+
+    /* SPKR_RESAMPLE_BLOCK dot products of `length`, which is a multiple of 16. No sample is -32768. */
+    void (*filter)(const int16_t *samples, const int16_t *taps, const spkr_filter_start *starts, int length,
+                   int32_t *out);
 
     /* out[r] = the dot product of vector and the row at rows + r * stride. length is a multiple of 16.
      * No element of vector is -32768. */
@@ -77,7 +101,7 @@ extern const spkr_kernels spkr_kernels_scalar, spkr_kernels_avx2, spkr_kernels_v
 
 /* Kernels that one set borrows from another file. */
 int spkr_spectrum_scalar(const spkr_spectrum_tables *tables, const int32_t *frame, uint64_t power[SPKR_BINS]);
-int64_t spkr_dot32_scalar(const int32_t *samples, const int32_t *taps, int count);
+int64_t spkr_dot32_scalar(const int32_t *a, const int32_t *b, int count);
 void spkr_dense_vnni(const spkr_dense *layer, const int8_t *in, int count, int8_t *out);
 void spkr_dense_dotprod(const spkr_dense *layer, const int8_t *in, int count, int8_t *out);
 
@@ -91,7 +115,7 @@ void spkr_dense_dotprod(const spkr_dense *layer, const int8_t *in, int count, in
 #if defined(__ARM_NEON) || (defined(__ARM_PCS_VFP) && defined(SPKR_CAN_TARGET_BEYOND_FLAGS))
 #define SPKR_HAVE_NEON 1
 #endif
-#if defined(__aarch64__) && (defined(__ARM_FEATURE_DOTPROD) || defined(SPKR_CAN_TARGET_BEYOND_FLAGS))
+#if defined(__aarch64__) && (defined(__ARM_FEATURE_DOTPROD) || defined(__linux__))
 #define SPKR_HAVE_DOTPROD 1
 #endif
 /* Its assembly needs the registers that an unoptimised build keeps for itself. */

@@ -122,10 +122,12 @@ static void dense(const spkr_dense *layer, const int8_t *in, int count, int8_t *
 }
 
 #include "advance.inc"
+#include "samples.inc"
 
-const spkr_kernels spkr_kernels_neon = {"neon", spectrum, dot32, matvec16, matvec8, dense, advance};
+const spkr_kernels spkr_kernels_neon = {"neon", spectrum, dot32,   extremes, narrow,
+                                        filter, matvec16, matvec8, dense,    advance};
 #ifdef SPKR_HAVE_DOTPROD
-const spkr_kernels spkr_kernels_dotprod = {"neon+dotprod", spectrum,           dot32,  matvec16,
-                                           matvec8,        spkr_dense_dotprod, advance};
+const spkr_kernels spkr_kernels_dotprod = {"neon+dotprod", spectrum, dot32,   extremes,           narrow,
+                                           filter,         matvec16, matvec8, spkr_dense_dotprod, advance};
 #endif
 #endif

@@ -68,6 +68,7 @@ static void dense(const spkr_dense *layer, const int8_t *in, int count, int8_t *
 }
 
 #include "advance.inc"
+#include "samples.inc"
 
-const spkr_kernels spkr_kernels_scalar = {"scalar", spkr_spectrum_scalar, spkr_dot32_scalar, matvec16, matvec8, dense,
-                                          advance};
+const spkr_kernels spkr_kernels_scalar = {
+    "scalar", spkr_spectrum_scalar, spkr_dot32_scalar, extremes, narrow, filter, matvec16, matvec8, dense, advance};

@@ -2,7 +2,7 @@
 
 #if defined(SPKR_HAVE_NEON) && defined(__linux__)
 #include <sys/auxv.h>
-#define CPU_HAS(hardware_capability_bit) (getauxval(AT_HWCAP) >> (hardware_capability_bit)&1)
+#define CPU_HAS(hardware_capability_bit) (getauxval(AT_HWCAP) >> (hardware_capability_bit) & 1)
 #else
 #define CPU_HAS(hardware_capability_bit) 1 /* elsewhere, a set is only built if the compiler was told that it runs */
 #endif
@@ -31,4 +31,24 @@ const spkr_kernels *spkr_kernels_at(int index) {
 #endif
     usable[count++] = &spkr_kernels_scalar;
     return index >= 0 && index < count ? usable[index] : NULL;
+}
+
+int spkr_has_light_groups(const spkr_dense *layer) {
+#ifdef SPKR_HAVE_X86
+    int16_t heaviest = 0;
+    if (layer->inputs % 16) return 0;
+    for (const int8_t *w = layer->weights; w < layer->weights + layer->inputs * layer->outputs; w += 256) {
+        int16_t sums[64] = {0}, sizes[64] = {0};
+        for (int q = 0; q < 256; q += 64)
+            for (int i = 0; i < 64; i++)
+                sums[i] = (int16_t)(sums[i] + w[q + i]), sizes[i] = (int16_t)(sizes[i] + spkr_abs(w[q + i]));
+        for (int i = 0; i < 64; i += 2) {
+            const int16_t twice_heavier_side = (int16_t)(sizes[i] + sizes[i + 1] + spkr_abs(sums[i] + sums[i + 1]));
+            heaviest = twice_heavier_side > heaviest ? twice_heavier_side : heaviest;
+        }
+    }
+    return heaviest <= 2 * SPKR_LIGHT_GROUP;
+#else
+    return (void)layer, 0;
+#endif
 }

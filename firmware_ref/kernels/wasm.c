@@ -78,6 +78,8 @@ static void dense(const spkr_dense *layer, const int8_t *in, int count, int8_t *
 }
 
 #include "advance.inc"
+#include "samples.inc"
 
-const spkr_kernels spkr_kernels_wasm = {"wasm-simd", spectrum, spkr_dot32_scalar, matvec16, matvec8, dense, advance};
+const spkr_kernels spkr_kernels_wasm = {"wasm-simd", spectrum, spkr_dot32_scalar, extremes, narrow,
+                                        filter,      matvec16, matvec8,           dense,    advance};
 #endif

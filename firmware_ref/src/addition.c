@@ -12,7 +12,7 @@ struct spkr_addition {
     const spkr_profile *profile;
     spkr_rule rule;
     uint8_t *search_memory;
-    spkr_word_scratch *scratch;
+    spkr_word_scratch scratch;
     spkr_word_search *search; /* NULL if the take's words are not known */
 };
 
@@ -35,7 +35,7 @@ spkr_addition *spkr_addition_create(spkr_arena *arena, const spkr_profile *profi
     spkr_model_rule(profile->model, mode, SPKR_ADDING_RULE, &made.rule);
     if (mode != SPKR_FREE) {
         made.search_memory = spkr_arena_take(arena, largest_search(profile));
-        made.scratch = spkr_arena_take(arena, sizeof(spkr_word_scratch));
+        made.scratch = spkr_word_scratch_take(arena, spkr_slot_count(&profile->hmms));
     }
     if (addition) *addition = made;
     return addition;
@@ -49,7 +49,7 @@ void spkr_addition_begin_take(spkr_addition *addition, const char *digits) {
 }
 
 void spkr_addition_hear_words(spkr_addition *addition, const spkr_word_frame *frame) {
-    if (addition->search) spkr_word_search_step(addition->search, addition->profile->model, frame, addition->scratch);
+    if (addition->search) spkr_word_search_step(addition->search, addition->profile->model, frame, &addition->scratch);
 }
 
 static spkr_result judge(const spkr_addition *addition, const spkr_summary *heard, const spkr_word_search *search,

@@ -7,6 +7,7 @@
 #define MOST_THRESHOLD_Q12 (1 << 24)
 #define MOST_WORD_COST 512
 #define RULE_HEAD (2 + SPKR_THRESHOLDS) /* the fields before the weights */
+#define RULE_TAIL (FIELDS(spkr_rule) - RULE_HEAD - 2 * SPKR_EVIDENCE_COUNT)
 
 /* What stands in for the settings that a model lacks. Version 1 had these in its code. */
 static const spkr_settings first_settings = {.level_decay_q9 = 17,
@@ -28,8 +29,8 @@ static const spkr_settings first_settings = {.level_decay_q9 = 17,
                                              .wide_treble_db = 20,
                                              .narrow_treble_db = 30};
 
-/* The counts of checks, terms and rules that version 1 left unsaid. */
-static const int32_t first_counts[] = {7, 23, 8};
+/* The counts of checks, terms, rules and fields after a rule's weights, which version 1 left unsaid. */
+static const int32_t first_counts[] = {7, 23, 8, 1};
 
 /* A field that this core does not know may be there, but must not matter. */
 static int all_zero(const int32_t *fields, int from, int end) {
@@ -59,7 +60,9 @@ spkr_status spkr_read_settings(spkr_settings *settings, const spkr_container *fi
                : SPKR_DAMAGED;
 }
 
-static int rule_fields(const spkr_calibration *calibration) { return RULE_HEAD + 2 * calibration->terms + 1; }
+static int rule_fields(const spkr_calibration *calibration) {
+    return RULE_HEAD + 2 * calibration->terms + calibration->tail;
+}
 
 /* Returns 0 if the rule weighs evidence that this core cannot gather. */
 static int copy_rule(const spkr_calibration *calibration, int mode, int index, spkr_rule *rule) {
@@ -68,8 +71,9 @@ static int copy_rule(const spkr_calibration *calibration, int mode, int index, s
                   *weights = fields + RULE_HEAD;
     memset(rule, 0, sizeof *rule);
     memcpy(rule, fields, RULE_HEAD * sizeof *fields);
-    rule->word_threshold_q12 = weights[2 * terms];
-    return copy_known(rule->voice_weights_q12, SPKR_EVIDENCE_COUNT, weights, terms) &&
+    return copy_known((char *)rule + offsetof(spkr_rule, word_threshold_q12), RULE_TAIL, weights + 2 * terms,
+                      calibration->tail) &&
+           copy_known(rule->voice_weights_q12, SPKR_EVIDENCE_COUNT, weights, terms) &&
            copy_known(rule->word_weights_q12, SPKR_EVIDENCE_COUNT, weights + terms, terms);
 }
 
@@ -81,7 +85,7 @@ static int is_sound(const spkr_rule *rule, int mode) {
         if (!spkr_within(rule->thresholds_q12[i], i ? rule->thresholds_q12[i - 1] : SPKR_LOWEST_SCORE_Q12 + 1,
                          MOST_THRESHOLD_Q12))
             return 0;
-    return 1;
+    return spkr_within(rule->visit_margin_q12, 0, MOST_THRESHOLD_Q12);
 }
 
 spkr_status spkr_read_calibration(spkr_calibration *calibration, const spkr_container *file) {
@@ -97,6 +101,7 @@ spkr_status spkr_read_calibration(spkr_calibration *calibration, const spkr_cont
     const int checks = counts[0];
     calibration->terms = counts[1];
     calibration->rules = counts[2];
+    calibration->tail = counts[3];
     if (size != (size_t)(header + checks + SPKR_MODES * calibration->rules * rule_fields(calibration)) * sizeof *fields)
         return SPKR_DAMAGED;
     calibration->fields = fields + header + checks;

@@ -4,19 +4,33 @@
 
 #define MOST_SECTIONS 64
 
-/* zlib's CRC-32, four bits at a time: a 64-byte table suits a microcontroller. */
+#if __ARM_ARCH_PROFILE == 'M'
+#define CRC_SLICES 1 /* each takes 1 kB of stack */
+#else
+#define CRC_SLICES 16
+#endif
+
+/* zlib's CRC-32. Making the tables takes far less time than they save, and the core keeps no state to hold them. */
 static uint32_t checksum(const spkr_container *container) {
-    static const uint32_t table[16] = {
-        0x00000000, 0x1DB71064, 0x3B6E20C8, 0x26D930AC, 0x76DC4190, 0x6B6B51F4, 0x4DB26158, 0x5005713C,
-        0xEDB88320, 0xF00F9344, 0xD6D6A3E8, 0xCB61B38C, 0x9B64C2B0, 0x86D3D2D4, 0xA00AE278, 0xBDBDF21C,
-    };
-    const uint8_t *bytes = (const uint8_t *)container;
-    uint32_t crc = UINT32_MAX;
-    for (size_t i = offsetof(spkr_container, version); i < container->size; i++) {
-        crc ^= bytes[i];
-        crc = table[crc & 15] ^ crc >> 4;
-        crc = table[crc & 15] ^ crc >> 4;
+    uint32_t tables[CRC_SLICES][256], crc = 1;
+    for (int slice = 0; slice < CRC_SLICES; slice++) {
+        tables[slice][0] = 0;
+        for (int bit = 128; bit; bit /= 2) tables[slice][bit] = crc = crc >> 1 ^ (crc & 1) * 0xEDB88320u;
+        for (int bit = 2; bit < 256; bit *= 2)
+            for (int rest = 1; rest < bit; rest++) tables[slice][bit + rest] = tables[slice][bit] ^ tables[slice][rest];
     }
+    const uint8_t *bytes = (const uint8_t *)container;
+    size_t at = offsetof(spkr_container, version);
+    for (crc = UINT32_MAX; CRC_SLICES >= 4 && at + CRC_SLICES <= container->size; at += CRC_SLICES) {
+        uint32_t later = 0;
+#pragma GCC unroll 12
+        for (int i = 4; i < CRC_SLICES; i++) later ^= tables[CRC_SLICES - 1 - i][bytes[at + (size_t)i]];
+#pragma GCC unroll 4
+        for (int i = 0; i < 4 && i < CRC_SLICES; i++)
+            later ^= tables[CRC_SLICES - 1 - i][(bytes[at + (size_t)i] ^ crc >> 8 * i) & 255];
+        crc = later;
+    }
+    for (; at < container->size; at++) crc = tables[0][(crc ^ bytes[at]) & 255] ^ crc >> 8;
     return ~crc;
 }
 

@@ -2,6 +2,7 @@
 
 #include "fixed.h"
 
+#define LEAST_GUESS_MS 300
 #define DECADE_Q9 1701
 #define UNREACHABLE_Q12 (-SPKR_LOWEST_SCORE_Q12)
 #define EVIDENCE_LIMIT_Q12 (1 << 20)
@@ -39,8 +40,16 @@ void spkr_decide(spkr_result *result, const spkr_rule *rule, uint64_t one_in, in
                              : is_scored && words_were_reached(rule, evidence_q12)
                                  ? spkr_fuse_q12(rule->word_weights_q12, evidence_q12)
                                  : SPKR_LOWEST_SCORE_Q12;
-    if (objection == SPKR_MATCH && result->threshold_q12 >= UNREACHABLE_Q12) objection = SPKR_UNCALIBRATED;
+    result->objection = objection;
+    result->is_guess =
+        objection != SPKR_NO_SPEECH && objection != SPKR_AUDIO_LOST && result->quality.speech_ms >= LEAST_GUESS_MS;
+    spkr_conclude(result);
+}
 
+void spkr_conclude(spkr_result *result) {
+    const spkr_reason objection = result->objection == SPKR_MATCH && result->threshold_q12 >= UNREACHABLE_Q12
+                                      ? SPKR_UNCALIBRATED
+                                      : result->objection;
     const int voice_matches = result->score_q12 > result->threshold_q12;
     const int words_match = result->word_score_q12 >= result->word_threshold_q12;
     if (objection == SPKR_MATCH && voice_matches && words_match) {
@@ -58,10 +67,7 @@ void spkr_decide(spkr_result *result, const spkr_rule *rule, uint64_t one_in, in
 }
 
 void spkr_rule_judge(const spkr_rule *rule, uint32_t false_accept_one_in, spkr_result *results, size_t count) {
-    for (spkr_result *result = results; count--; result++) {
-        const int objects = result->verdict == SPKR_RETRY && result->reason != SPKR_UNCALIBRATED &&
-                            result->reason != SPKR_OTHER_BANDWIDTH;
+    for (spkr_result *result = results; count--; result++)
         spkr_decide(result, rule, false_accept_one_in ? false_accept_one_in : SPKR_DEFAULT_ONE_IN,
-                    rule->matchers & SPKR_USE_WORDS, objects ? result->reason : SPKR_MATCH);
-    }
+                    rule->matchers & SPKR_USE_WORDS, result->objection);
 }

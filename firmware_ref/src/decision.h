@@ -15,4 +15,7 @@ int32_t spkr_fuse_q12(const int32_t *weights_q12, const int32_t *evidence_q12);
  * `objection` is what was wrong with the audio, or SPKR_MATCH. */
 void spkr_decide(spkr_result *result, const spkr_rule *rule, uint64_t one_in, int has_words, spkr_reason objection);
 
+/* Sets the verdict and its reason from the scores, the thresholds and the objection. */
+void spkr_conclude(spkr_result *result);
+
 #endif

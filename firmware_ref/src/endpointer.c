@@ -3,16 +3,19 @@
 
 #define FRAME_MS 10
 
+void spkr_endpointer_step(spkr_endpointer *endpointer, spkr_nearness nearness, int age) {
+    endpointer->started |= nearness != SPKR_BEHIND;
+    if (nearness == SPKR_NEARER) endpointer->heard_ms = 0;
+    if (!endpointer->started || endpointer->heard_ms > INT32_MAX / 2) return;
+    endpointer->heard_ms += FRAME_MS;
+    endpointer->since_vowel_ms = nearness == SPKR_BEHIND ? endpointer->since_vowel_ms + FRAME_MS : age * FRAME_MS;
+}
+
 int spkr_endpointer_push(spkr_endpointer *endpointer, const spkr_model *model, const spkr_frame *frames, size_t count) {
-    for (const spkr_frame *frame = frames; count--; frame++) {
-        /* The front end's own idea of the nearest voice may be of someone who spoke before this utterance. */
-        const spkr_nearness nearness = spkr_foreground_follow(&endpointer->foreground, &model->settings, frame);
-        endpointer->started |= nearness != SPKR_BEHIND;
-        if (!endpointer->started || endpointer->heard_ms > INT32_MAX / 2) continue;
-        endpointer->heard_ms += FRAME_MS;
-        endpointer->since_vowel_ms =
-            nearness == SPKR_BEHIND ? endpointer->since_vowel_ms + FRAME_MS : SPKR_LOOKAHEAD * FRAME_MS;
-    }
+    /* The front end's own idea of the nearest voice may be of someone who spoke before this utterance. */
+    for (const spkr_frame *frame = frames; count--; frame++)
+        spkr_endpointer_step(endpointer, spkr_foreground_follow(&endpointer->foreground, &model->settings, frame),
+                             SPKR_LOOKAHEAD);
     return endpointer->started;
 }
 

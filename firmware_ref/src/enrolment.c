@@ -1,47 +1,23 @@
-/* Gathers takes, checks them one by one and against each other, and writes the profile. */
-#include "addition.h"
-#include "envelope.h"
-#include "fixed.h"
-#include "profile_writer.h"
-#include "word_training.h"
+/* Gathers takes, guides the speaker to the next, and writes the profile. */
+#include "enrolment.h"
 
-#define LEAST_FREE_TAKE_MS 500
-#define LEAST_PHRASE_TAKE_MS 400
-#define LEAST_DIGIT_MS 120
-#define LEAST_MEAN_PHRASE_MS 900
-#define LEAST_FREE_MS 3000
-#define FULL_FREE_MS 10000
-#define LEAST_TELLING_MS 1000 /* a shorter take says too little about its conditions, or whose voice it is */
-#define MOST_UNHEARD_DIGITS 3
+#define FULL_FREE_MS 12000
 #define RATE_NEEDING_MOST_MEMORY 95999
 
-struct spkr_enrolment {
-    const spkr_model *model;
-    spkr_gathered all; /* of the good takes */
-    int matchers, takes, finished, has_outside;
-    int digit_takes[10], unheard[10]; /* the second counts takes of single digits that held too little voice */
-    char digits[SPKR_MOST_TAKE_DIGITS + 1];
+/* A guided enrolment gives up after so many bad takes in a row, or so many in all that were talked over. */
+#define MOST_BAD_TAKES 5
+#define MOST_TALKED_OVER 3
+#define MOST_DROPPED_WORDS 10
+#define MOST_DROPPED_VOICES 3 /* as they stay in the sums */
 
-    uint8_t *listener_memory;
-    size_t listener_size;
-    spkr_listener *listener; /* NULL between takes */
-    spkr_band_prior prior;   /* for the next take */
-
-    spkr_quality qualities[SPKR_MOST_TAKES];
-    spkr_summary latest;
-    int64_t live_bands_sum, steady_sum; /* by milliseconds of speech */
-    int16_t *embeddings_q14;            /* [take][length] */
-    int16_t *outside_q14;
-    spkr_pool pool;
-    spkr_mixture_sums *take_ubm, *take_svm;
-    spkr_envelope envelope;
-    spkr_addition *addition; /* only when a profile is extended */
-};
+/* By mode: the pause that ends a take, and the longest take. */
+static const int32_t pauses_ms[SPKR_MODES] = {1200, 1200, 550}, longest_ms[SPKR_MODES] = {6000, 9500, 8000};
 
 static void collect_speech(void *receiver, const spkr_frame *heard) {
     const int16_t *cepstra_q8 = heard->cepstra_q8;
     spkr_enrolment *enrolment = receiver;
     spkr_gmm_frame frame;
+    if (!SPKR_WITH_CLASSICAL) return;
     if (enrolment->all.vq) {
         int16_t envelope_q8[SPKR_CEPSTRA];
         spkr_envelope_push(&enrolment->envelope, enrolment->model, heard, envelope_q8);
@@ -64,7 +40,12 @@ static void forget_speech(void *receiver) {
     enrolment->envelope.started = 0;
     if (enrolment->take_ubm) memset(enrolment->take_ubm, 0, sums_size(&enrolment->model->ubm));
     if (enrolment->take_svm) memset(enrolment->take_svm, 0, sums_size(&enrolment->model->svm_gmm));
-    if (enrolment->all.vq) spkr_vq_begin_take(enrolment->all.vq);
+    if (SPKR_WITH_CLASSICAL && enrolment->all.vq) spkr_vq_begin_take(enrolment->all.vq);
+    if (enrolment->pieces) spkr_voice_pieces_begin_take(enrolment->pieces);
+}
+
+static void collect_piece(void *receiver, const int8_t *frame, const int8_t *attention) {
+    spkr_voice_pieces_add(((spkr_enrolment *)receiver)->pieces, frame, attention);
 }
 
 static void collect_words(void *receiver, const spkr_word_frame *frame) {
@@ -75,7 +56,7 @@ static void collect_words(void *receiver, const spkr_word_frame *frame) {
 
 static size_t listener_size(const spkr_model *model, int32_t rate) {
     spkr_arena counter = {NULL, 0};
-    spkr_listener_create(&counter, model, rate, (spkr_listener_sinks){NULL, NULL, NULL, NULL});
+    spkr_listener_create(&counter, model, rate, (spkr_listener_sinks){0});
     return counter.used;
 }
 
@@ -95,30 +76,33 @@ static int matchers_to_train(const spkr_model *model, const spkr_enrolment_optio
 static spkr_enrolment *create(spkr_arena *arena, const spkr_model *model, const spkr_enrolment_options *options) {
     spkr_enrolment *enrolment = spkr_arena_take(arena, sizeof *enrolment);
     const spkr_profile *extend = options->extend;
-    spkr_enrolment made = {.model = model, .matchers = matchers_to_train(model, options)};
+    spkr_enrolment made = {.model = model, .guided = options->guided};
     spkr_gathered *all = &made.all;
     all->extend = extend;
+    all->matchers = matchers_to_train(model, options);
     all->mode = extend ? spkr_profile_mode(extend) : options->mode;
 
     /* A sample rate that is nearly prime fills the resampler's filter bank; the spare covers its rounding. */
-    made.listener_size = options->highest_rate ? listener_size(model, options->highest_rate)
-                                               : listener_size(model, RATE_NEEDING_MOST_MEMORY) + 2048;
+    made.listener_size = !SPKR_WITH_RESAMPLER    ? listener_size(model, SPKR_RATE)
+                         : options->highest_rate ? listener_size(model, options->highest_rate)
+                                                 : listener_size(model, RATE_NEEDING_MOST_MEMORY) + 2048;
     made.listener_memory = spkr_arena_take(arena, made.listener_size);
     made.embeddings_q14 = spkr_arena_take(arena, SPKR_MOST_TAKES * (size_t)model->projection.length * sizeof(int16_t));
     made.outside_q14 = spkr_arena_take(arena, (size_t)spkr_padded_length(model->outside_length) * sizeof(int16_t));
     all->outside_sum = spkr_arena_take(arena, (size_t)spkr_padded_length(model->outside_length) * sizeof(int32_t));
     spkr_pool_init(&made.pool, arena, model);
-    if (made.matchers & SPKR_USE_GMM) {
+    if (all->matchers & SPKR_BUILT(SPKR_USE_GMM)) {
         made.take_ubm = take_sums(arena, &model->ubm, NULL);
         all->ubm = take_sums(arena, &model->ubm, extend ? extend->gmm : NULL);
     }
-    if (made.matchers & SPKR_USE_SVM) {
+    if (all->matchers & SPKR_BUILT(SPKR_USE_SVM)) {
         made.take_svm = take_sums(arena, &model->svm_gmm, NULL);
         all->svm = take_sums(arena, &model->svm_gmm, extend ? extend->svm_gmm : NULL);
         all->supervector = spkr_arena_take(arena, sizeof(spkr_supervector));
     }
-    if (made.matchers & SPKR_USE_VQ) all->vq = spkr_arena_take(arena, sizeof(spkr_vq_trainer));
-    if (all->vq && extend) spkr_vq_seed(all->vq, extend->codebook);
+    if (all->matchers & SPKR_BUILT(SPKR_USE_VQ)) all->vq = spkr_arena_take(arena, sizeof(spkr_vq_trainer));
+    if (SPKR_WITH_CLASSICAL && all->vq && extend) spkr_vq_seed(all->vq, extend->codebook);
+    if (all->mode == SPKR_FREE) made.pieces = spkr_voice_pieces_create(arena, model);
     if (extend) {
         made.addition = spkr_addition_create(arena, extend);
     } else if (all->mode != SPKR_FREE) {
@@ -164,20 +148,32 @@ spkr_status spkr_enrolment_begin_take(spkr_enrolment *enrolment, int32_t rate, c
         return SPKR_BAD_TEXT;
     memset(enrolment->digits, 0, sizeof enrolment->digits);
     if (digits) memcpy(enrolment->digits, digits, (size_t)spkr_count_digits(digits));
-    enrolment->has_outside = 0;
+    enrolment->has_outside = enrolment->audio_lost = 0;
     forget_speech(enrolment);
     if (enrolment->all.words) spkr_word_takes_begin(enrolment->all.words);
     if (enrolment->addition) spkr_addition_begin_take(enrolment->addition, digits);
     spkr_arena arena = {enrolment->listener_memory, 0};
-    spkr_listener_sinks sinks = {enrolment, collect_speech, forget_speech, mode == SPKR_FREE ? NULL : collect_words};
+    spkr_listener_sinks sinks = {
+        enrolment,     enrolment->all.matchers & SPKR_USE_CLASSIC, collect_speech,
+        forget_speech, mode == SPKR_FREE ? NULL : collect_words,   enrolment->pieces ? collect_piece : NULL};
     enrolment->listener = spkr_listener_create(&arena, model, rate, sinks);
     if (enrolment->prior.frames) enrolment->listener->frontend->band_mean.prior = enrolment->prior;
     return SPKR_OK;
 }
 
-void spkr_enrolment_push(spkr_enrolment *enrolment, const int32_t *samples, size_t count) {
-    if (enrolment->listener) spkr_listener_push(enrolment->listener, samples, count);
+int spkr_enrolment_push(spkr_enrolment *enrolment, const int32_t *samples, size_t count) {
+    spkr_listener *listener = enrolment->listener;
+    if (!listener) return 1;
+    spkr_listener_push(listener, samples, count);
+    /* Behind a television, the speaker may be yet to begin. */
+    if (spkr_hears_other_talk(enrolment, listener)) return listener->meter.frames >= SPKR_WAIT_MS / 10;
+    const spkr_mode mode = enrolment->all.mode == SPKR_CHALLENGE && spkr_count_digits(enrolment->digits) != 1
+                               ? SPKR_PHRASE
+                               : enrolment->all.mode;
+    return spkr_listener_is_over(listener, pauses_ms[mode], longest_ms[mode]);
 }
+
+void spkr_enrolment_audio_lost(spkr_enrolment *enrolment) { enrolment->audio_lost = 1; }
 
 spkr_status spkr_enrolment_outside_vector(spkr_enrolment *enrolment, const int32_t *vector, size_t length) {
     spkr_status status = spkr_take_outside_vector(enrolment->model, vector, length, enrolment->outside_q14);
@@ -187,30 +183,39 @@ spkr_status spkr_enrolment_outside_vector(spkr_enrolment *enrolment, const int32
 
 static void report(const spkr_enrolment *enrolment, spkr_reason reason, spkr_progress *progress) {
     const spkr_mode mode = enrolment->all.mode;
-    *progress = (spkr_progress){
-        .reason = reason, .take = -1, .quality = enrolment->latest.quality, .conditions = enrolment->latest.conditions};
-    for (int t = 0; t < enrolment->takes; t++) progress->speech_ms += enrolment->qualities[t].speech_ms;
-    int32_t done = progress->speech_ms, wanted = FULL_FREE_MS;
-    if (mode == SPKR_PHRASE) done = enrolment->takes, wanted = SPKR_TAKES_WANTED;
+    *progress = (spkr_progress){.reason = reason,
+                                .take = -1,
+                                .speech_ms = enrolment->speech_ms,
+                                .quality = enrolment->latest.quality,
+                                .conditions = enrolment->latest.conditions};
+    progress->gave_up = enrolment->guided && (enrolment->bad_takes >= MOST_BAD_TAKES ||
+                                              enrolment->talked_over >= MOST_TALKED_OVER + enrolment->take_count);
     if (mode == SPKR_CHALLENGE) {
         const int each = enrolment->addition ? 1 : SPKR_TAKES_WANTED;
-        done = 0, wanted = 10 * each;
+        progress->takes_wanted = 10 * each;
         for (int digit = 0; digit < 10; digit++) {
-            done += spkr_min(progress->digit_takes[digit] = enrolment->digit_takes[digit], each);
+            progress->takes += spkr_min(progress->digit_takes[digit] = enrolment->digit_takes[digit], each);
             if (progress->digit_takes[digit] < progress->digit_takes[progress->next_digit])
                 progress->next_digit = digit;
         }
+    } else {
+        progress->takes_wanted = mode == SPKR_PHRASE ? SPKR_TAKES_WANTED : 0;
+        for (int take = 0; take < enrolment->take_count; take++) progress->takes += !enrolment->takes[take].dropped;
     }
-    progress->percent = spkr_min(done * 100 / wanted, 100);
+    if (mode == SPKR_FREE && !enrolment->addition)
+        progress->lacking_ms = spkr_max(SPKR_LEAST_FREE_MS - enrolment->speech_ms, 0);
+    progress->percent = spkr_min(
+        mode == SPKR_FREE ? enrolment->speech_ms * 100 / FULL_FREE_MS : progress->takes * 100 / progress->takes_wanted,
+        100);
 }
 
-static int16_t *embedding_of(const spkr_enrolment *enrolment, int take) {
-    return enrolment->embeddings_q14 + take * enrolment->model->projection.length;
+void spkr_enrolment_progress(const spkr_enrolment *enrolment, spkr_progress *progress) {
+    report(enrolment, SPKR_MATCH, progress);
 }
 
 const int16_t *spkr_enrolment_embedding_q14(const spkr_enrolment *enrolment, int take, size_t *length) {
     *length = (size_t)enrolment->model->projection.length;
-    return take >= 0 && take < enrolment->takes ? embedding_of(enrolment, take) : NULL;
+    return take >= 0 && take < enrolment->take_count ? spkr_take_embedding(enrolment, take) : NULL;
 }
 
 size_t spkr_enrolment_statistics(const spkr_enrolment *enrolment, int16_t *statistics_q10) {
@@ -222,152 +227,75 @@ size_t spkr_enrolment_statistics(const spkr_enrolment *enrolment, int16_t *stati
 static void keep_take(spkr_enrolment *enrolment, const spkr_listener *listener) {
     const spkr_model *model = enrolment->model;
     const spkr_summary *take = &enrolment->latest;
-    memcpy(embedding_of(enrolment, enrolment->takes), take->embedding_q14,
+    memcpy(spkr_take_embedding(enrolment, enrolment->take_count), take->embedding_q14,
            (size_t)model->projection.length * sizeof(int16_t));
-    enrolment->qualities[enrolment->takes++] = take->quality;
+    if (enrolment->pieces) spkr_voice_pieces_keep_take(enrolment->pieces, enrolment->take_count);
+    const int digit = spkr_count_digits(enrolment->digits) == 1 ? enrolment->digits[0] - '0' : -1;
+    enrolment->takes[enrolment->take_count++] = (spkr_take){take->quality, (int8_t)digit, 0};
+    enrolment->speech_ms += take->quality.speech_ms;
+    enrolment->talk_sum += (int64_t)take->conditions.other_talk_q12 * take->quality.speech_ms;
+    enrolment->signal_sum +=
+        listener->meter.speech.signal_sum / listener->meter.speech.voiced_frames * take->quality.speech_ms;
     enrolment->live_bands_sum += (int64_t)take->conditions.live_bands_q12 * take->quality.speech_ms;
     enrolment->steady_sum += (int64_t)take->conditions.steady_db_q8 * take->quality.speech_ms;
     spkr_pool_merge(&enrolment->pool, &listener->pool);
-    if (enrolment->take_ubm) spkr_gmm_merge(&model->ubm, enrolment->all.ubm, enrolment->take_ubm);
-    if (enrolment->take_svm) spkr_gmm_merge(&model->svm_gmm, enrolment->all.svm, enrolment->take_svm);
-    if (enrolment->all.vq) spkr_vq_keep_take(enrolment->all.vq);
+    if (SPKR_WITH_CLASSICAL && enrolment->take_ubm)
+        spkr_gmm_merge(&model->ubm, enrolment->all.ubm, enrolment->take_ubm);
+    if (SPKR_WITH_CLASSICAL && enrolment->take_svm)
+        spkr_gmm_merge(&model->svm_gmm, enrolment->all.svm, enrolment->take_svm);
+    if (SPKR_WITH_CLASSICAL && enrolment->all.vq) spkr_vq_keep_take(enrolment->all.vq);
     for (int i = 0; i < model->outside_length; i++)
         enrolment->all.outside_sum[i] += enrolment->outside_q14[i] * (take->quality.speech_ms / 100);
-    for (const char *digit = enrolment->digits; *digit; digit++) enrolment->digit_takes[*digit - '0']++;
+    for (const char *said = enrolment->digits; *said; said++) enrolment->digit_takes[*said - '0']++;
     /* A digit by itself is too short to find the microphone's response, and in an answer it follows others. */
     if (model->band_mean && enrolment->all.mode == SPKR_CHALLENGE)
         spkr_band_mean_carry(&listener->frontend->band_mean, model->band_mean, &enrolment->prior);
 }
 
-static spkr_reason check_take(const spkr_enrolment *enrolment, const spkr_listener *listener) {
-    const spkr_checks *checks = &enrolment->model->calibration.checks;
-    const spkr_summary *take = &enrolment->latest;
-    const int digits = spkr_count_digits(enrolment->digits), is_telling = take->quality.speech_ms >= LEAST_TELLING_MS;
-    if (enrolment->takes == SPKR_MOST_TAKES) return SPKR_TOO_LONG;
-    spkr_reason reason =
-        spkr_meter_objection(&listener->meter, digits                               ? LEAST_DIGIT_MS * digits
-                                               : enrolment->all.mode == SPKR_PHRASE ? LEAST_PHRASE_TAKE_MS
-                                                                                    : LEAST_FREE_TAKE_MS);
-    if (reason == SPKR_MATCH && !take->has_embedding) reason = SPKR_NO_SPEECH;
-    if (reason == SPKR_MATCH && is_telling && digits != 1)
-        reason = spkr_coverage_objection(checks, &take->conditions, checks->most_odd_speed_q12);
-    if (reason == SPKR_MATCH && enrolment->addition)
-        reason = spkr_addition_check_take(enrolment->addition, take, is_telling && digits != 1);
-    return reason;
+/* Once a guided enrolment has all its takes, an odd one is dropped, so that only that one need be said again. */
+static void drop_an_odd_take(spkr_enrolment *enrolment, spkr_progress *progress) {
+    spkr_progress found = *progress;
+    const spkr_reason reason = spkr_check_takes(enrolment, &found, 1);
+    if (found.take < 0) return;
+    spkr_take *take = &enrolment->takes[found.take];
+    if (take->digit < 0 && (reason == SPKR_VOICES_DIFFER || enrolment->all.mode != SPKR_PHRASE)) return;
+    if (reason == SPKR_VOICES_DIFFER
+            ? ++enrolment->dropped_voices > MOST_DROPPED_VOICES
+            : ++enrolment->dropped_words > spkr_min(MOST_DROPPED_WORDS, progress->takes_wanted))
+        return;
+    take->dropped = 1;
+    spkr_word_takes_drop(enrolment->all.words, found.take);
+    if (take->digit >= 0) enrolment->digit_takes[take->digit]--, enrolment->excused[take->digit] = 1;
+    report(enrolment, reason, progress);
+    progress->take = found.take;
 }
 
 spkr_status spkr_enrolment_end_take(spkr_enrolment *enrolment, spkr_progress *progress) {
+    const spkr_model *model = enrolment->model;
     spkr_listener *listener = enrolment->listener;
     enrolment->listener = NULL;
     report(enrolment, SPKR_NO_SPEECH, progress);
     if (!listener) return SPKR_WRONG_STATE;
     spkr_listener_finish(listener);
     spkr_listener_summarise(listener, &enrolment->latest);
-
-    spkr_reason reason = check_take(enrolment, listener);
-    if (reason == SPKR_MATCH && enrolment->model->outside_length && !enrolment->has_outside) return SPKR_BAD_VECTOR;
+    spkr_reason reason = spkr_check_take(enrolment, listener);
+    if (reason == SPKR_MATCH && model->outside_length && !enrolment->has_outside) return SPKR_BAD_VECTOR;
+    const int32_t above_talk_q9 = model->settings.above_talk_q9;
     if (reason == SPKR_MATCH && enrolment->all.words)
-        reason = spkr_word_takes_end(enrolment->all.words, enrolment->takes, enrolment->digits);
+        reason = spkr_word_takes_end(
+            enrolment->all.words, enrolment->take_count, enrolment->digits,
+            above_talk_q9 ? spkr_meter_talk_q9(&listener->meter) + 2 * above_talk_q9 : SPKR_SILENCE_Q9);
     if (reason == SPKR_MATCH) keep_take(enrolment, listener);
     if ((reason == SPKR_NO_SPEECH || reason == SPKR_TOO_SHORT) && spkr_count_digits(enrolment->digits) == 1)
-        enrolment->unheard[enrolment->digits[0] - '0'] = 1;
+        enrolment->excused[enrolment->digits[0] - '0'] = 1;
+    else reason = spkr_meter_explain(&listener->meter, reason);
+    enrolment->bad_takes = reason == SPKR_MATCH ? 0 : spkr_min(enrolment->bad_takes + 1, MOST_BAD_TAKES);
+    enrolment->talked_over += reason == SPKR_OTHER_TALK && enrolment->talked_over < INT16_MAX;
     report(enrolment, reason, progress);
+    if (reason == SPKR_MATCH && enrolment->guided && enrolment->all.words && progress->percent == 100)
+        drop_an_odd_take(enrolment, progress);
+    progress->kept = reason == SPKR_MATCH;
     return SPKR_OK;
-}
-
-/* How far a take's cosine with some other speech is above the least that one voice plausibly gives. */
-static int32_t plausibility_q12(const spkr_enrolment *enrolment, int take, const int16_t *other_q14, int32_t other_ms) {
-    const spkr_model *model = enrolment->model;
-    int32_t shortness_q12 = spkr_shortness_q12(enrolment->qualities[take].speech_ms) + spkr_shortness_q12(other_ms);
-    int64_t least_q12 = model->calibration.checks.same_voice_base_q12 -
-                        (((int64_t)model->calibration.checks.same_voice_slope_q12 * shortness_q12) >> 12);
-    return spkr_cosine_q12(model, embedding_of(enrolment, take), other_q14, model->projection.length) -
-           spkr_clamp(least_q12, -4096, 4096);
-}
-
-/* The take that is plainly not the voice of the others, or of the profile being extended; or -1. */
-static int find_odd_voice(const spkr_enrolment *enrolment, int32_t speech_ms) {
-    const int length = enrolment->model->projection.length;
-    const spkr_profile *extend = enrolment->all.extend;
-    int32_t worst_q12 = 0;
-    int odd = -1;
-    for (int take = 0; take < enrolment->takes; take++) {
-        int32_t sums[SPKR_MOST_EMBEDDING] = {0}, margin_q12 = 0;
-        int16_t others_q14[SPKR_MOST_EMBEDDING];
-        for (int other = 0; other < enrolment->takes; other++)
-            for (int i = 0; other != take && i < length; i++) sums[i] += embedding_of(enrolment, other)[i];
-        if (extend)
-            margin_q12 = plausibility_q12(enrolment, take, extend->embedding_q14, extend->header->quality.speech_ms) +
-                         spkr_clamp(enrolment->model->calibration.checks.other_day_allowance_q12, 0, 4096);
-        else if (spkr_scale_to_length(sums, length, SPKR_UNIT_Q14, others_q14))
-            margin_q12 =
-                plausibility_q12(enrolment, take, others_q14, speech_ms - enrolment->qualities[take].speech_ms);
-        if (margin_q12 < worst_q12) worst_q12 = margin_q12, odd = take;
-    }
-    return odd;
-}
-
-static int64_t least_word_fit_q12(const spkr_enrolment *enrolment) {
-    const spkr_checks *calibration = &enrolment->model->calibration.checks;
-    const int digits = enrolment->all.mode == SPKR_CHALLENGE;
-    int32_t noisiness_q12 = 0;
-    for (int take = 0; take < enrolment->takes; take++)
-        noisiness_q12 =
-            spkr_max(noisiness_q12, spkr_noisiness_q12(&enrolment->model->settings, &enrolment->qualities[take]));
-    return calibration->same_words_base_q12[digits] -
-           ((int64_t)calibration->same_words_slope_q12[digits] * noisiness_q12 >> 12);
-}
-
-/* A clipped "six" has hardly a vowel, and one such take in thirty should not waste the rest. */
-static int lacks_words(const spkr_enrolment *enrolment, const spkr_progress *progress) {
-    if (enrolment->addition) return 0;
-    if (enrolment->all.mode != SPKR_CHALLENGE) return enrolment->all.mode == SPKR_PHRASE && progress->percent < 100;
-    int excused = 0;
-    for (int digit = 0; digit < 10; digit++) {
-        if (progress->digit_takes[digit] + enrolment->unheard[digit] < SPKR_TAKES_WANTED) return 1;
-        excused += progress->digit_takes[digit] < SPKR_TAKES_WANTED;
-    }
-    return excused > MOST_UNHEARD_DIGITS;
-}
-
-static void summarise_takes(spkr_enrolment *enrolment, int32_t speech_ms) {
-    spkr_summary *all = &enrolment->all.summary;
-    int64_t snr = 0, treble = 0;
-    for (const spkr_quality *take = enrolment->qualities; take < enrolment->qualities + enrolment->takes; take++) {
-        snr += (int64_t)take->snr_db_q8 * take->speech_ms;
-        treble += (int64_t)take->treble_db_q8 * take->speech_ms;
-    }
-    all->quality = (spkr_quality){
-        .speech_ms = speech_ms, .snr_db_q8 = (int32_t)(snr / speech_ms), .treble_db_q8 = (int32_t)(treble / speech_ms)};
-    all->has_embedding = spkr_pool_embed(&enrolment->pool, enrolment->model, all->embedding_q14, &all->conditions);
-    all->conditions.live_bands_q12 = (int32_t)(enrolment->live_bands_sum / speech_ms);
-    all->conditions.steady_db_q8 = (int32_t)(enrolment->steady_sum / speech_ms);
-}
-
-static spkr_reason check_takes(spkr_enrolment *enrolment, spkr_progress *progress) {
-    const spkr_checks *checks = &enrolment->model->calibration.checks;
-    const int is_calibrated = enrolment->model->calibration.fields != NULL;
-    if (!enrolment->takes) return SPKR_TOO_FEW_TAKES;
-    summarise_takes(enrolment, progress->speech_ms);
-    progress->conditions = enrolment->all.summary.conditions;
-    if (!enrolment->all.summary.has_embedding) return SPKR_NO_SPEECH;
-    spkr_reason reason = spkr_coverage_objection(checks, &progress->conditions, checks->most_enrolled_odd_speed_q12);
-    if (reason != SPKR_MATCH) return reason;
-    if (lacks_words(enrolment, progress)) return SPKR_TOO_FEW_TAKES;
-    const int32_t least_ms[SPKR_MODES] = {LEAST_FREE_MS, LEAST_MEAN_PHRASE_MS * enrolment->takes, 0};
-    if (!enrolment->addition && progress->speech_ms < least_ms[enrolment->all.mode]) return SPKR_TOO_SHORT;
-    if (is_calibrated && (progress->take = find_odd_voice(enrolment, progress->speech_ms)) >= 0)
-        return SPKR_VOICES_DIFFER;
-    if (enrolment->addition) return spkr_addition_check_all(enrolment->addition, &enrolment->all.summary);
-    if (!enrolment->all.words) return SPKR_MATCH;
-
-    spkr_train_hmms(enrolment->all.word_trainer, enrolment->model, enrolment->all.words,
-                    enrolment->all.mode == SPKR_CHALLENGE ? 10 : 1);
-    int take = spkr_find_odd_words(enrolment->all.word_trainer, enrolment->model, enrolment->all.words,
-                                   &progress->word_fit_q12);
-    if (!is_calibrated || progress->word_fit_q12 >= least_word_fit_q12(enrolment)) return SPKR_MATCH;
-    progress->take = take;
-    return SPKR_WORDS_DIFFER;
 }
 
 spkr_status spkr_enrolment_finish(spkr_enrolment *enrolment, void *bytes, size_t *byte_count, spkr_progress *progress) {
@@ -377,7 +305,7 @@ spkr_status spkr_enrolment_finish(spkr_enrolment *enrolment, void *bytes, size_t
     if (!bytes || (uintptr_t)bytes % 4) return SPKR_BAD_MEMORY;
     enrolment->finished = 1;
     enrolment->listener = NULL;
-    progress->reason = check_takes(enrolment, progress);
+    progress->reason = spkr_check_takes(enrolment, progress, 0);
     if (progress->reason == SPKR_MATCH) *byte_count = spkr_write_profile(enrolment->model, &enrolment->all, bytes);
     return SPKR_OK;
 }

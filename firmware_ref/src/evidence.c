@@ -32,6 +32,8 @@ void spkr_gather_conditions(const spkr_profile *profile, const spkr_summary *hea
     evidence[SPKR_E_STEADY_SOUND] = between_q12(conditions->steady_db_q8, PLAIN_STEADY_Q8, ODD_STEADY_Q8);
     evidence[SPKR_E_STRENGTH] = conditions->strength_q12;
     evidence[SPKR_E_ENROLLED_STRENGTH] = profile->conditions ? profile->conditions->strength_q12 : 0;
+    evidence[SPKR_E_OTHER_TALK] = conditions->other_talk_q12 +
+                                  (profile->conditions ? spkr_clamp(profile->conditions->other_talk_q12, 0, 4096) : 0);
 }
 
 void spkr_gather_embedding(const spkr_profile *profile, const spkr_summary *heard, spkr_cohort_statistics cohort,

@@ -10,4 +10,7 @@ typedef enum { SPKR_BEHIND, SPKR_NEAREST, SPKR_NEARER } spkr_nearness;
 spkr_nearness spkr_foreground_follow(spkr_foreground *foreground, const spkr_settings *settings,
                                      const spkr_frame *frame);
 
+/* Moves an endpointer on by a frame, which was heard this many frames ago. */
+void spkr_endpointer_step(spkr_endpointer *endpointer, spkr_nearness nearness, int age);
+
 #endif

@@ -6,13 +6,14 @@ spkr_frontend *spkr_frontend_create(spkr_arena *arena, const spkr_model *model, 
     spkr_frontend *frontend = spkr_arena_take(arena, sizeof *frontend);
     spkr_resampler resampler = {0};
     spkr_ring ring;
-    if (rate != SPKR_RATE) spkr_resampler_init(&resampler, arena, model, rate);
+    if (SPKR_WITH_RESAMPLER && rate != SPKR_RATE) spkr_resampler_init(&resampler, arena, model, rate);
     spkr_ring_init(&ring, arena, SPKR_VAD_SAMPLES);
     if (!frontend) return NULL;
     frontend->model = model;
     frontend->rate = rate;
     frontend->resampler = resampler;
     frontend->ring = ring;
+    frontend->wants_cepstra = 1;
     frontend->samples_wanted = SPKR_WINDOW;
     frontend->level_q9 = SPKR_SILENCE_Q9;
     if (model->band_mean) spkr_band_mean_init(&frontend->band_mean, model->band_mean);
@@ -23,8 +24,7 @@ static spkr_frame *held(spkr_frontend *frontend, int age) {
     return &frontend->held[(frontend->newest - (unsigned)age) % SPKR_HELD_FRAMES];
 }
 
-static void deliver_oldest(spkr_frontend *frontend, spkr_frame_sink *sink, void *receiver) {
-    int age = --frontend->waiting;
+static void add_features(spkr_frontend *frontend, int age) {
     /* Features wait until the deltas need them, so that a word's quiet start is levelled by its vowel. */
     while (frontend->unlevelled > spkr_max(age - 2, 0))
         spkr_compute_features(frontend->model, frontend->level_q9, held(frontend, --frontend->unlevelled));
@@ -32,6 +32,12 @@ static void deliver_oldest(spkr_frontend *frontend, spkr_frame_sink *sink, void 
     for (int i = 0; i < 5; i++) near[i] = held(frontend, spkr_clamp(age + 2 - i, 0, age + frontend->delivered));
     frontend->delivered += frontend->delivered < 2;
     spkr_compute_deltas(frontend->model, near, held(frontend, age));
+}
+
+static void deliver_oldest(spkr_frontend *frontend, spkr_frame_sink *sink, void *receiver) {
+    int age = --frontend->waiting;
+    if (frontend->wants_cepstra || !frontend->model->band_mean) add_features(frontend, age);
+    else frontend->unlevelled = 0;
     if (frontend->model->band_mean)
         spkr_band_mean_subtract(&frontend->band_mean, frontend->level_q9, held(frontend, age));
     sink(receiver, held(frontend, age));
@@ -40,7 +46,7 @@ static void deliver_oldest(spkr_frontend *frontend, spkr_frame_sink *sink, void 
 /* Speech is what lies around vowels: the frames still held before one, and a hangover after it. */
 static void mark_speech(spkr_frontend *frontend, spkr_frame *frame) {
     const spkr_settings *settings = &frontend->model->settings;
-    const spkr_nearness nearness = spkr_foreground_follow(&frontend->foreground, settings, frame);
+    const spkr_nearness nearness = spkr_foreground_follow(&frontend->utterance.foreground, settings, frame);
     const int starts = frame->voiced && frontend->hangover < settings->hangover_frames,
               comes_forward = nearness != SPKR_BEHIND && frontend->foreground_hangover < settings->hangover_frames;
     for (int age = 1; (starts || comes_forward) && age < frontend->waiting; age++) {
@@ -54,6 +60,7 @@ static void mark_speech(spkr_frontend *frontend, spkr_frame *frame) {
     frame->speech = frontend->hangover > 0 && !frame->silent;
     frame->foreground = frontend->foreground_hangover > 0 && !frame->silent;
     frame->takeover = 0;
+    spkr_endpointer_step(&frontend->utterance, nearness, 0);
     if (nearness != SPKR_NEARER) return;
     held(frontend, frontend->waiting - 1)->takeover = 1;
     spkr_band_mean_forget(&frontend->band_mean);
@@ -100,16 +107,15 @@ static void feed_at_core_rate(spkr_frontend *frontend, const int32_t *samples, s
 
 void spkr_frontend_feed(spkr_frontend *frontend, const int32_t *samples, size_t count, spkr_frame_sink *sink,
                         void *receiver) {
-    if (frontend->rate == SPKR_RATE) {
+    if (!SPKR_WITH_RESAMPLER || frontend->rate == SPKR_RATE) {
         feed_at_core_rate(frontend, samples, count, sink, receiver);
         return;
     }
-    for (size_t i = 0; i < count;) {
-        int32_t converted[SPKR_HOP];
-        int made = 0;
-        while (i < count && made <= SPKR_HOP - SPKR_RESAMPLE_MOST_OUT)
-            made += spkr_resampler_push(&frontend->resampler, samples[i++], converted + made);
-        feed_at_core_rate(frontend, converted, (size_t)made, sink, receiver);
+    for (size_t done = 0; done < count;) {
+        int32_t converted[SPKR_RESAMPLE_BLOCK];
+        done += spkr_resampler_take(&frontend->resampler, samples + done, count - done);
+        if (spkr_resampler_give(&frontend->resampler, converted))
+            feed_at_core_rate(frontend, converted, SPKR_RESAMPLE_BLOCK, sink, receiver);
     }
 }
 
@@ -161,9 +167,14 @@ spkr_status spkr_resample(void *memory, size_t size, const spkr_model *model, in
     spkr_frontend *frontend;
     spkr_status status = spkr_frontend_init(memory, size, model, rate, &frontend);
     *out_count = 0;
-    for (size_t i = 0; status == SPKR_OK && i < count; i++) {
-        if (rate == SPKR_RATE) out[(*out_count)++] = samples[i];
-        else *out_count += (size_t)spkr_resampler_push(&frontend->resampler, samples[i], out + *out_count);
+    if (status != SPKR_OK || !count) return status;
+    if (!SPKR_WITH_RESAMPLER || rate == SPKR_RATE) {
+        memcpy(out, samples, (*out_count = count) * sizeof *out);
+        return SPKR_OK;
     }
-    return status;
+    for (size_t done = 0; done < count;) {
+        done += spkr_resampler_take(&frontend->resampler, samples + done, count - done);
+        if (spkr_resampler_give(&frontend->resampler, out + *out_count)) *out_count += SPKR_RESAMPLE_BLOCK;
+    }
+    return SPKR_OK;
 }

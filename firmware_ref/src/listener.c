@@ -2,6 +2,7 @@
 
 #include "fixed.h"
 
+#define HURRIED_MS 500
 #define WORD_ZERO 64 /* the word head's outputs are centred on this */
 
 spkr_listener *spkr_listener_create(spkr_arena *arena, const spkr_model *model, int32_t rate,
@@ -16,6 +17,7 @@ spkr_listener *spkr_listener_create(spkr_arena *arena, const spkr_model *model, 
     listener->model = model;
     listener->sinks = sinks;
     listener->frontend = frontend;
+    frontend->wants_cepstra = sinks.wants_cepstra;
     listener->network = network;
     listener->pool = pool;
     spkr_meter_init(&listener->meter, rate);
@@ -39,6 +41,8 @@ static void send_words(spkr_listener *listener, const int8_t *words) {
                              .foreground = flags->foreground,
                              .takeover = (uint8_t)listener->words_are_stale,
                              .pausing = flags_at(listener, 0)->pausing};
+    const int32_t above_talk_q9 = listener->model->settings.above_talk_q9;
+    frame.behind = above_talk_q9 && flags->signal_q9 < spkr_meter_talk_q9(&listener->meter) + above_talk_q9;
     listener->words_are_stale = 0;
     int32_t centred[SPKR_WORD_FEATURES];
     for (int i = 0; i < SPKR_WORD_FEATURES; i++) centred[i] = words[i] - WORD_ZERO;
@@ -60,9 +64,11 @@ static void handle_arrival(spkr_listener *listener, spkr_network_outputs *output
     }
     if (!--listener->until_frame && outputs->frame_count) {
         listener->until_frame = model->layers[model->layer_count - 1].stride;
-        if (flags_at(listener, listener->frame_lag)->foreground)
-            spkr_pool_add(&listener->pool, model, outputs->frames, outputs->attention,
-                          flags_at(listener, listener->frame_lag)->voiced);
+        const spkr_frame_flags *flags = flags_at(listener, listener->frame_lag);
+        if (flags->foreground)
+            spkr_pool_add(&listener->pool, model, outputs->frames, outputs->attention, flags->voiced);
+        if (flags->foreground && listener->sinks.pooled)
+            listener->sinks.pooled(listener->sinks.receiver, outputs->frames, outputs->attention);
         outputs->frames += listener->pool.channels;
         outputs->attention += SPKR_HEADS;
         outputs->frame_count--;
@@ -78,9 +84,11 @@ void spkr_listener_catch_up(spkr_listener *listener) {
 static void run_network(spkr_listener *listener, const int8_t *input, spkr_frame_flags flags) {
     listener->flags[++listener->arrivals % SPKR_FLAG_HISTORY] = flags;
     if (!listener->given.frames) spkr_network_put(&listener->network, input);
-    /* In a pause the words may be over, and the door should not wait for a batch to fill. */
-    if (listener->arrivals - listener->handled == SPKR_NETWORK_BATCH || (flags.pausing && listener->sinks.words))
-        spkr_listener_catch_up(listener);
+    /* Early in a pause the words may be over, and the door should not wait for a batch to fill. */
+    const spkr_endpointer *utterance = &listener->frontend->utterance;
+    const int hurries =
+        flags.pausing && listener->sinks.words && utterance->started && utterance->since_vowel_ms < HURRIED_MS;
+    if (listener->arrivals - listener->handled == SPKR_NETWORK_BATCH || hurries) spkr_listener_catch_up(listener);
 }
 
 /* Silence before and after lets the network centre an output on the first and last frames. */
@@ -106,11 +114,18 @@ static void receive(void *receiver, const spkr_frame *frame) {
 
 void spkr_listener_push(spkr_listener *listener, const int32_t *samples, size_t count) {
     while (count && !is_full(listener)) {
-        size_t run = spkr_meter_samples(&listener->meter, samples, count);
+        size_t run = spkr_meter_samples(&listener->meter, listener->model->kernels, samples, count);
         spkr_frontend_feed(listener->frontend, samples, run, receive, listener);
         samples += run;
         count -= run;
     }
+}
+
+int spkr_listener_is_over(const spkr_listener *listener, int32_t pause_ms, int32_t longest_ms) {
+    const spkr_endpointer *utterance = &listener->frontend->utterance;
+    /* Each nearer voice begins the utterance anew, but not for ever. */
+    const int32_t most_ms = SPKR_WAIT_MS + (utterance->started ? longest_ms : 0);
+    return spkr_endpointer_ended(utterance, pause_ms, longest_ms) || listener->meter.frames >= (uint32_t)most_ms / 10;
 }
 
 void spkr_listener_summarise(const spkr_listener *listener, spkr_summary *summary) {

@@ -14,15 +14,18 @@ typedef struct {
     int16_t features_q14[SPKR_WORD_FEATURES]; /* of unit length */
     int16_t above_noise_q9, signal_q9;
     uint8_t speech, voiced, foreground;
+    uint8_t behind;   /* no louder than the talk in the background */
     uint8_t takeover; /* forget the frames before this one */
     uint8_t pausing;  /* the newest audio, which is some way ahead of this frame, is not speech */
 } spkr_word_frame;
 
 typedef struct {
     void *receiver;
+    int wants_cepstra;
     void (*speech)(void *receiver, const spkr_frame *frame);     /* each 10 ms of speech */
     void (*forget)(void *receiver);                              /* that speech so far was background */
     void (*words)(void *receiver, const spkr_word_frame *frame); /* each output of the word layer; may be NULL */
+    void (*pooled)(void *receiver, const int8_t *frame, const int8_t *attention); /* each frame that is; may be NULL */
 } spkr_listener_sinks;
 
 typedef struct {
@@ -49,6 +52,9 @@ spkr_listener *spkr_listener_create(spkr_arena *arena, const spkr_model *model, 
                                     spkr_listener_sinks sinks);
 
 void spkr_listener_push(spkr_listener *listener, const int32_t *samples, size_t count);
+
+/* Whether the speaker has paused or gone on for so long, or nobody began in time. */
+int spkr_listener_is_over(const spkr_listener *listener, int32_t pause_ms, int32_t longest_ms);
 
 /* What the utterance amounts to so far. */
 typedef struct {

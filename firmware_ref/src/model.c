@@ -95,6 +95,7 @@ static int read_layer(reader *section, spkr_layer *layer, const spkr_layer *sour
     dense->weights = take(section, dense->outputs * dense->inputs, 1);
     for (int o = 0; !section->overrun && o < dense->outputs; o++)
         if (!spkr_within(dense->shift[o], 0, 31)) return 0;
+    dense->has_light_groups = !section->overrun && spkr_has_light_groups(dense);
     return !section->overrun;
 }
 
@@ -195,9 +196,10 @@ static spkr_status read_amendable(spkr_model *model, const spkr_container *file)
 static int read_matchers(spkr_model *model, const spkr_container *file) {
     model->envelope = spkr_container_exact(file, "ENVL", sizeof(spkr_envelope_tables));
     if (!present(file, "NETW")) return 1;
-    model->matchers = present(file, "VQBG") ? SPKR_USE_ALL : SPKR_USE_ALL & ~SPKR_USE_CLASSIC;
+    model->matchers = SPKR_BUILT(present(file, "VQBG") ? SPKR_USE_ALL : SPKR_USE_ALL & ~SPKR_USE_CLASSIC);
     return read_network(model, file) && read_outside(model, file) &&
-           (!present(file, "VQBG") || (model->envelope && read_classic_matchers(model, file)));
+           (!(model->matchers & SPKR_BUILT(SPKR_USE_CLASSIC)) ||
+            (model->envelope && read_classic_matchers(model, file)));
 }
 
 size_t spkr_model_size(void) { return sizeof(spkr_model); }

@@ -100,10 +100,13 @@ typedef struct {
 #define SPKR_USE_ALL 63
 
 #define SPKR_USE_CLASSIC (SPKR_USE_VQ | SPKR_USE_GMM | SPKR_USE_SVM)
+/* Those of the matchers that this build has. With a constant, the code of the others is left out. */
+#define SPKR_BUILT(matchers) \
+    ((matchers) & ~(SPKR_USE_CLASSIC * !SPKR_WITH_CLASSICAL) & ~(SPKR_USE_DTW * !SPKR_WITH_DTW))
 
 /* The rules as the file has them, with as many terms of evidence and rules a mode as its writer knew. */
 typedef struct {
-    int terms, rules;
+    int terms, rules, tail;
     const int32_t *fields; /* NULL if the model was never calibrated */
     spkr_checks checks;
 } spkr_calibration;

@@ -33,8 +33,10 @@ static void read_classic_matchers(spkr_profile *profile, const spkr_model *model
 static int read_words(spkr_profile *profile, const spkr_container *file) {
     spkr_mode mode = (spkr_mode)profile->header->mode;
     if (mode == SPKR_FREE) return 1;
-    profile->matchers |= SPKR_USE_WORDS;
-    return spkr_word_models_read(&profile->templates, file, 0, mode) &&
+    size_t size;
+    const int has_templates = SPKR_WITH_DTW && spkr_container_find(file, "DTWT", &size);
+    profile->matchers |= has_templates ? SPKR_USE_WORDS : SPKR_USE_HMM;
+    return (!has_templates || spkr_word_models_read(&profile->templates, file, 0, mode)) &&
            spkr_word_models_read(&profile->hmms, file, 1, mode) && profile->hmms.state_count <= SPKR_MOST_HMM_STATES;
 }
 
@@ -53,9 +55,10 @@ spkr_status spkr_profile_open(void *memory, size_t size, const spkr_model *model
     if (!model->layer_count || memcmp(header->model_identity, model->identity, sizeof model->identity))
         return SPKR_OTHER_MODEL;
     profile->model = model;
+    profile->checksum = ((const spkr_container *)bytes)->checksum;
     profile->matchers = SPKR_USE_NETWORK;
     if (!read_embeddings(profile, model, bytes) || !read_words(profile, bytes)) return SPKR_DAMAGED;
-    if (model->matchers & SPKR_USE_CLASSIC) read_classic_matchers(profile, model, bytes);
+    if (model->matchers & SPKR_BUILT(SPKR_USE_CLASSIC)) read_classic_matchers(profile, model, bytes);
     profile->conditions = spkr_container_exact(bytes, "COND", sizeof(spkr_conditions));
     *opened = profile;
     return SPKR_OK;

@@ -16,6 +16,7 @@ typedef struct {
 struct spkr_profile {
     const spkr_model *model;
     const spkr_profile_header *header;
+    uint32_t checksum;
     const spkr_conditions *conditions; /* NULL if it was enrolled before there were limits on them */
     int matchers;                      /* SPKR_USE_ bits */
     const int16_t *embedding_q14, *outside_q14;

@@ -70,11 +70,13 @@ size_t spkr_write_profile(const spkr_model *model, spkr_gathered *gathered, spkr
     spkr_container_begin(file, "ESPP", MOST_SECTIONS);
     write_header(model, gathered, past_ms, file);
     write_embeddings(model, gathered, past_ms, file);
-    write_classic_matchers(model, gathered, file);
-    if (gathered->words) spkr_write_word_models(gathered->word_trainer, gathered->words, file);
+    if (SPKR_WITH_CLASSICAL) write_classic_matchers(model, gathered, file);
+    if (gathered->words) spkr_write_hmms(gathered->word_trainer, file);
+    if (gathered->words && gathered->matchers & SPKR_BUILT(SPKR_USE_DTW))
+        spkr_write_templates(gathered->word_trainer, gathered->words, file);
     if (extend && gathered->mode != SPKR_FREE) {
         copy_word_models(&extend->hmms, "HMMS", file);
-        copy_word_models(&extend->templates, "DTWT", file);
+        if (extend->matchers & SPKR_USE_DTW) copy_word_models(&extend->templates, "DTWT", file);
     }
     return spkr_container_seal(file);
 }

@@ -9,6 +9,7 @@
 typedef struct {
     const spkr_profile *extend;
     spkr_mode mode;
+    int matchers;
     spkr_summary summary;
     int32_t *outside_sum; /* weighted by tenths of a second */
     spkr_mixture_sums *ubm, *svm;

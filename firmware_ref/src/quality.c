@@ -8,6 +8,12 @@
 #define LEAST_CLIPPING_SWING (1 << 26)
 #define MOST_CLIPPED_PPM 40000
 #define LEAST_SNR_DB 6
+#define NOISY_SNR_DB 17 /* below this, noise is the likeliest cause of a refusal */
+#define MOST_CRESTS_PERCENT 6
+#define LEAST_TALK_FRAMES 15
+#define FAINT_TALK SPKR_DB(38) /* below the speaker, where other talk begins to matter */
+#define LOUD_TALK SPKR_DB(18)
+#define TELLING_CHANGES 64
 #define STRONG_RUN 6
 #define LIVE_BAND_RANGE SPKR_DB(19)
 #define VOICED_SHARE 6 /* at least a sixth of the speech asked for must be vowels */
@@ -16,7 +22,10 @@ static void begin_hop(spkr_meter *meter) {
     meter->hop_remainder += meter->rate;
     meter->hop_left = meter->hop_remainder / 100;
     meter->hop_remainder %= 100;
-    meter->clipped_in_hop[meter->hop % SPKR_CLIP_HISTORY] = 0;
+    meter->clipped_in_hop[meter->hop % SPKR_CLIP_HISTORY] = meter->crests_in_hop[meter->hop % SPKR_CLIP_HISTORY] = 0;
+    const int32_t tenth = spkr_max(meter->highest / 10 - meter->lowest / 10, 0);
+    meter->crest[0][0] = meter->lowest, meter->crest[0][1] = meter->lowest + tenth;
+    meter->crest[1][0] = meter->highest - tenth, meter->crest[1][1] = meter->highest;
 }
 
 void spkr_meter_init(spkr_meter *meter, int32_t rate) {
@@ -27,8 +36,8 @@ void spkr_meter_init(spkr_meter *meter, int32_t rate) {
     begin_hop(meter);
 }
 
-size_t spkr_meter_samples(spkr_meter *meter, const int32_t *samples, size_t count) {
-    int run = count < (size_t)meter->hop_left ? (int)count : meter->hop_left, clipped = 0;
+static void count_clipped(spkr_meter *meter, const int32_t *samples, int run) {
+    int clipped = 0;
     int32_t lowest = meter->lowest, highest = meter->highest;
     for (int i = 0; i < run; i++) {
         if (samples[i] > lowest && samples[i] < highest) continue;
@@ -42,6 +51,33 @@ size_t spkr_meter_samples(spkr_meter *meter, const int32_t *samples, size_t coun
     meter->highest = highest;
     uint16_t *in_hop = &meter->clipped_in_hop[meter->hop % SPKR_CLIP_HISTORY];
     *in_hop = (uint16_t)(*in_hop + clipped);
+}
+
+static void count_crests(spkr_meter *meter, const int32_t *samples, int run) {
+    const uint32_t low = (uint32_t)meter->crest[0][0], high = (uint32_t)meter->crest[1][0],
+                   width = (uint32_t)meter->crest[0][1] - low;
+    int crests = 0;
+    for (int i = 0; i < run; i++)
+        crests += ((uint32_t)samples[i] - low < width) | ((uint32_t)samples[i] - high - 1 < width);
+    uint16_t *in_hop = &meter->crests_in_hop[meter->hop % SPKR_CLIP_HISTORY];
+    *in_hop = (uint16_t)(*in_hop + crests);
+}
+
+static void count_changes(spkr_meter *meter, const int32_t *samples, int run) {
+    for (int i = 0; i < run && spkr_min(meter->changes[0], meter->changes[1]) < TELLING_CHANGES; i++) {
+        int32_t *changes = &meter->changes[meter->parity ^= 1];
+        *changes += samples[i] != meter->previous && *changes < INT32_MAX;
+        meter->previous = samples[i];
+    }
+}
+
+size_t spkr_meter_samples(spkr_meter *meter, const spkr_kernels *kernels, const int32_t *samples, size_t count) {
+    const int run = count < (size_t)meter->hop_left ? (int)count : meter->hop_left;
+    int32_t range[2] = {INT32_MAX, INT32_MIN};
+    kernels->extremes(samples, run, range);
+    if (range[0] < meter->crest[0][1] || range[1] > meter->crest[1][0]) count_crests(meter, samples, run);
+    if (range[0] <= meter->lowest || range[1] >= meter->highest) count_clipped(meter, samples, run);
+    count_changes(meter, samples, run);
     meter->hop_left -= run;
     if (!meter->hop_left) {
         meter->hop++;
@@ -53,7 +89,13 @@ size_t spkr_meter_samples(spkr_meter *meter, const int32_t *samples, size_t coun
 void spkr_meter_frame(spkr_meter *meter, const spkr_frame *frame) {
     meter->frames++;
     meter->sounding_frames += !frame->silent && meter->sounding_frames < INT32_MAX;
-    if (frame->takeover) memset(&meter->speech, 0, sizeof meter->speech);
+    if (frame->takeover) {
+        meter->talk_frames += meter->speech.voiced_frames;
+        meter->talk_sum += meter->speech.signal_sum;
+        memset(&meter->speech, 0, sizeof meter->speech);
+    }
+    if (frame->voiced && !frame->foreground && meter->talk_frames < INT32_MAX / 2)
+        meter->talk_frames++, meter->talk_sum += frame->signal_q9;
     if (!frame->foreground || !frame->active) return;
     meter->speech.steady_q9 =
         meter->speech.frames ? spkr_min(meter->speech.steady_q9, frame->steady_q9) : frame->steady_q9;
@@ -68,6 +110,22 @@ void spkr_meter_frame(spkr_meter *meter, const spkr_frame *frame) {
     meter->speech.loudness_sum += frame->loudness_q9;
     meter->speech.signal_sum += frame->signal_q9;
     meter->speech.clipped += meter->clipped_in_hop[meter->frames % SPKR_CLIP_HISTORY];
+    meter->speech.crests += meter->crests_in_hop[meter->frames % SPKR_CLIP_HISTORY];
+}
+
+int32_t spkr_meter_talk_q9(const spkr_meter *meter) {
+    return meter->talk_frames < LEAST_TALK_FRAMES ? SPKR_SILENCE_Q9 : (int32_t)(meter->talk_sum / meter->talk_frames);
+}
+
+static int32_t other_talk_q12(const spkr_meter *meter) {
+    if (meter->talk_frames < LEAST_TALK_FRAMES) return 0;
+    const int64_t below_q9 = meter->speech.signal_sum / meter->speech.voiced_frames - spkr_meter_talk_q9(meter);
+    return spkr_clamp((FAINT_TALK - below_q9) * 4096 / (FAINT_TALK - LOUD_TALK), 0, 4096);
+}
+
+int spkr_meter_is_doubled(const spkr_meter *meter) {
+    return spkr_min(meter->changes[0], meter->changes[1]) < TELLING_CHANGES &&
+           spkr_max(meter->changes[0], meter->changes[1]) > 16 * TELLING_CHANGES;
 }
 
 static int32_t decibels_q8(int64_t log2_q9) { return (int32_t)(log2_q9 * 1541 / 1024); }
@@ -86,6 +144,7 @@ spkr_quality spkr_meter_read(const spkr_meter *meter) {
 void spkr_meter_conditions(const spkr_meter *meter, const spkr_model *model, spkr_conditions *conditions) {
     const int32_t *sums_q9 = meter->speech.band_sums_q9, bands = model->filterbank->bands;
     if (!meter->speech.voiced_frames) return;
+    conditions->other_talk_q12 = other_talk_q12(meter);
     conditions->steady_db_q8 =
         decibels_q8(meter->speech.loudness_sum / meter->speech.voiced_frames - meter->speech.steady_q9);
     /* The strongest level that a run of bands holds, which a tone or a resonance cannot raise. */
@@ -108,6 +167,18 @@ spkr_reason spkr_meter_objection(const spkr_meter *meter, int32_t least_speech_m
     if (quality.speech_ms < least_speech_ms || quality.voiced_ms < least_speech_ms / VOICED_SHARE)
         return SPKR_TOO_SHORT;
     return quality.snr_db_q8 < LEAST_SNR_DB * 256 ? SPKR_TOO_NOISY : SPKR_MATCH;
+}
+
+spkr_reason spkr_meter_explain(const spkr_meter *meter, spkr_reason refusal) {
+    const int is_mismatch = refusal == SPKR_OTHER_VOICE || refusal == SPKR_OTHER_WORDS;
+    if (!meter->speech.voiced_frames || !(is_mismatch || refusal == SPKR_TOO_SHORT || refusal == SPKR_NO_SPEECH))
+        return refusal;
+    if (is_mismatch && (int64_t)meter->speech.crests * 10000 >
+                           (int64_t)MOST_CRESTS_PERCENT * meter->speech.voiced_frames * meter->rate)
+        return SPKR_CLIPPED;
+    /* In less audio than this, the quietest moment may be a part of the speech. */
+    const int floor_is_known = meter->sounding_frames > 80;
+    return floor_is_known && spkr_meter_read(meter).snr_db_q8 < NOISY_SNR_DB * 256 ? SPKR_TOO_NOISY : refusal;
 }
 
 spkr_reason spkr_coverage_objection(const spkr_checks *checks, const spkr_conditions *conditions,

@@ -1,24 +1,27 @@
-/* Polyphase conversion to 16 kHz. The filter bank is built at set-up from the model's windowed sinc. */
+/* Polyphase conversion to 16 kHz. The filter bank is built at set-up from the model's windowed sinc. Each block is
+ * filtered in 16 bits, after its offset is taken off and it is scaled to fill them, so a quiet one loses nothing. */
 #ifndef SPKR_RESAMPLE_H
 #define SPKR_RESAMPLE_H
 
+#include "arena.h"
 #include "model.h"
-#include "ring.h"
-
-#define SPKR_RESAMPLE_MOST_OUT 2 /* outputs for one input, at 8 kHz */
 
 typedef struct {
     const spkr_kernels *kernels;
-    spkr_ring history;
-    int32_t *bank_q30; /* [phases][taps] */
-    int32_t rate, taps, phases;
-    int32_t due; /* how far the next output lies past the filter's centre, in 1/16000 of an input sample */
-    int started;
+    int32_t *held;
+    int16_t *narrowed, *bank_q15; /* the bank is [phases][taps] */
+    int32_t rate, taps, phases, count;
+    int32_t due; /* how far the next output lies past the first held window's centre, in 1/16000 of an input sample */
+    int32_t starts_due;
+    spkr_filter_start *starts;
 } spkr_resampler;
 
 void spkr_resampler_init(spkr_resampler *resampler, spkr_arena *arena, const spkr_model *model, int32_t rate);
 
-/* Takes one sample and returns how many it wrote. */
-int spkr_resampler_push(spkr_resampler *resampler, int32_t sample, int32_t *out);
+/* Takes samples until it has a block's worth, and returns how many it took. `count` is not 0. */
+size_t spkr_resampler_take(spkr_resampler *resampler, const int32_t *samples, size_t count);
+
+/* Writes SPKR_RESAMPLE_BLOCK samples and returns 1, if it holds enough for them. */
+int spkr_resampler_give(spkr_resampler *resampler, int32_t *out);
 
 #endif

@@ -5,6 +5,8 @@
 #define WORD_RANGE SPKR_DB(28) /* below the take's peak */
 #define ABOVE_QUIETEST SPKR_DB(6)
 #define LEAST_RANGE SPKR_DB(10)
+#define NEAR_VOICE_RANGE SPKR_DB(10)
+#define FRAMES_AROUND_VOICE 10
 #define FRAMES_BEFORE 4
 #define FRAMES_AFTER 2
 #define UNEVENNESS SPKR_DB(14) /* for a word of twice or half the mean length */
@@ -27,11 +29,26 @@ void spkr_word_takes_collect(spkr_word_takes *takes, const spkr_word_frame *fram
     if (frame->foreground) takes->foreground_end = takes->count;
 }
 
-/* Drops the quiet frames, but for those beside a loud one: they hold the weak consonants. */
-static void drop_pauses(spkr_word_takes *takes) {
+/* With talk in the background, some of it passes for the speaker until a louder word shows that it was not. */
+static void drop_faint_ends(spkr_word_takes *takes) {
     int32_t peak_q9 = INT16_MIN;
     for (int t = takes->kept; t < takes->count; t++) peak_q9 = spkr_max(peak_q9, takes->signal_q9[t]);
-    int32_t bar_q9 = spkr_clamp(takes->quietest_q9 + ABOVE_QUIETEST, peak_q9 - WORD_RANGE, peak_q9 - LEAST_RANGE);
+    int first = takes->kept, last = takes->count - 1;
+    while (first < last && takes->signal_q9[first] < peak_q9 - NEAR_VOICE_RANGE) first++;
+    while (last > first && takes->signal_q9[last] < peak_q9 - NEAR_VOICE_RANGE) last--;
+    first = spkr_max(first - FRAMES_AROUND_VOICE, takes->kept);
+    const int length = spkr_min(last + 1 + FRAMES_AROUND_VOICE, takes->count) - first;
+    memmove(takes->frames_q7 + takes->kept, takes->frames_q7 + first, (size_t)length * SPKR_WORD_FEATURES);
+    memmove(takes->signal_q9 + takes->kept, takes->signal_q9 + first, (size_t)length * sizeof *takes->signal_q9);
+    takes->count = takes->kept + length;
+}
+
+/* Drops the quiet frames, but for those beside a loud one: they hold the weak consonants. */
+static void drop_pauses(spkr_word_takes *takes, int32_t least_signal_q9) {
+    int32_t peak_q9 = INT16_MIN;
+    for (int t = takes->kept; t < takes->count; t++) peak_q9 = spkr_max(peak_q9, takes->signal_q9[t]);
+    int32_t bar_q9 = spkr_clamp(spkr_max(takes->quietest_q9 + ABOVE_QUIETEST, least_signal_q9), peak_q9 - WORD_RANGE,
+                                peak_q9 - LEAST_RANGE);
     int end = takes->kept;
     for (int t = takes->kept, keep = 0; t < takes->count; t++) {
         for (int ahead = 0; ahead <= FRAMES_BEFORE && t + ahead < takes->count; ahead++)
@@ -69,10 +86,11 @@ static void cut_into_words(spkr_word_takes *takes, int words, spkr_segment *segm
     }
 }
 
-spkr_reason spkr_word_takes_end(spkr_word_takes *takes, int take, const char *digits) {
+spkr_reason spkr_word_takes_end(spkr_word_takes *takes, int take, const char *digits, int32_t least_signal_q9) {
     const int words = spkr_max(spkr_count_digits(digits), 1);
     takes->count = takes->foreground_end;
-    drop_pauses(takes);
+    if (least_signal_q9 > SPKR_SILENCE_Q9 / 2) drop_faint_ends(takes);
+    drop_pauses(takes, least_signal_q9);
     const int length = takes->count - takes->kept;
     if (takes->overflowed || length > SPKR_MOST_TAKE_FRAMES || takes->segment_count + words > SPKR_MOST_SEGMENTS)
         return SPKR_TOO_LONG;
@@ -86,4 +104,18 @@ spkr_reason spkr_word_takes_end(spkr_word_takes *takes, int take, const char *di
     takes->segment_count += words;
     takes->kept = takes->count;
     return SPKR_MATCH;
+}
+
+void spkr_word_takes_drop(spkr_word_takes *takes, int take) {
+    int count = 0, frames = 0;
+    for (int s = 0; s < takes->segment_count; s++) {
+        spkr_segment segment = takes->segments[s];
+        if (segment.take == take) continue;
+        memmove(takes->frames_q7[frames], takes->frames_q7[segment.start], (size_t)segment.length * SPKR_WORD_FEATURES);
+        segment.start = (int16_t)frames;
+        frames += segment.length;
+        takes->segments[count++] = segment;
+    }
+    takes->segment_count = count;
+    takes->kept = frames;
 }

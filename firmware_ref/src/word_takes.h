@@ -4,7 +4,7 @@
 
 #include "words.h"
 
-#define SPKR_MOST_WORD_FRAMES 2400
+#define SPKR_MOST_WORD_FRAMES (SPKR_ENROLLED_WORD_SECONDS * 50)
 #define SPKR_MOST_TAKE_FRAMES 400 /* 8 s of sound, pauses aside */
 #define SPKR_MOST_SEGMENTS 120
 #define SPKR_LEAST_WORD_FRAMES 4
@@ -30,7 +30,10 @@ typedef struct {
 void spkr_word_takes_begin(spkr_word_takes *takes);
 void spkr_word_takes_collect(spkr_word_takes *takes, const spkr_word_frame *frame);
 
-/* Keeps the take and returns SPKR_MATCH, or says why not. digits is empty for a phrase. */
-spkr_reason spkr_word_takes_end(spkr_word_takes *takes, int take, const char *digits);
+/* Keeps the take and returns SPKR_MATCH, or says why not. digits is empty for a phrase. Frames below
+ * `least_signal_q9` are background. */
+spkr_reason spkr_word_takes_end(spkr_word_takes *takes, int take, const char *digits, int32_t least_signal_q9);
+
+void spkr_word_takes_drop(spkr_word_takes *takes, int take);
 
 #endif

@@ -6,6 +6,7 @@
 #define TRAINING_PASSES 6
 #define COST_OF_A_BIT 6
 #define SKIP_COST 40
+#define NO_FIT_Q12 (-4096)
 #define TEMPLATE_STAY_COST 8
 
 static void count_states(spkr_word_trainer *trainer, const spkr_word_takes *takes) {
@@ -120,30 +121,34 @@ static int32_t fit_to_template_q12(spkr_word_trainer *trainer, const spkr_model 
     static const uint8_t free_moves[SPKR_MOST_TAKE_FRAMES] = {0};
     spkr_chain chain = {0, (uint16_t)other->length};
     spkr_word_models template = {1, other->length, 0, &chain, takes->frames_q7[other->start], free_moves, free_moves};
-    spkr_arena arena = {(uint8_t *)trainer->work.comparing.search, 0};
+    spkr_arena arena = {(uint8_t *)trainer->work.comparing, 0};
+    const spkr_word_scratch scratch = spkr_word_scratch_take(&arena, spkr_slot_count(&template));
     spkr_word_search *search = spkr_word_search_create(&arena, &template, NULL, 0);
     for (int t = 0; t < said->length; t++) {
         spkr_word_frame frame = {.speech = 1, .voiced = 1, .foreground = 1};
         widen(takes->frames_q7[said->start + t], frame.features_q14);
-        spkr_word_search_step(search, model, &frame, &trainer->work.comparing.scratch);
+        spkr_word_search_step(search, model, &frame, &scratch);
     }
     int32_t evidence_q12[SPKR_EVIDENCE_COUNT];
     spkr_word_search_evidence(search, model, evidence_q12);
     return evidence_q12[SPKR_E_DTW_FIT];
 }
 
-int spkr_find_odd_words(spkr_word_trainer *trainer, const spkr_model *model, const spkr_word_takes *takes,
-                        int32_t *fit_q12) {
+spkr_odd_words spkr_find_odd_words(spkr_word_trainer *trainer, const spkr_model *model, const spkr_word_takes *takes) {
     const spkr_segment *end = takes->segments + takes->segment_count;
-    int odd = 0;
-    *fit_q12 = INT32_MAX;
+    spkr_odd_words odd = {INT32_MAX, INT32_MAX, 0, 0};
+    int32_t closest_q12 = NO_FIT_Q12;
     for (const spkr_segment *said = takes->segments; said < end; said++) {
-        int32_t best_q12 = INT32_MIN;
-        for (const spkr_segment *other = takes->segments; other < end; other++)
-            if (other != said && other->word == said->word)
-                best_q12 = spkr_max(best_q12, fit_to_template_q12(trainer, model, takes, said, other));
-        if (best_q12 < *fit_q12) *fit_q12 = best_q12, odd = said->take;
+        int32_t own_q12 = NO_FIT_Q12, rival_q12 = NO_FIT_Q12;
+        for (const spkr_segment *other = takes->segments; other < end; other++) {
+            int32_t *best_q12 = other->word == said->word ? &own_q12 : &rival_q12;
+            if (other != said) *best_q12 = spkr_max(*best_q12, fit_to_template_q12(trainer, model, takes, said, other));
+        }
+        closest_q12 = spkr_max(closest_q12, own_q12);
+        if (own_q12 < odd.fit_q12) odd.fit_q12 = own_q12, odd.unfit_take = said->take;
+        if (own_q12 - rival_q12 < odd.lead_q12) odd.lead_q12 = own_q12 - rival_q12, odd.lagging_take = said->take;
     }
+    if (trainer->words == 1) odd.lead_q12 = odd.fit_q12 - closest_q12;
     return odd;
 }
 
@@ -163,7 +168,8 @@ static blank_models add_models(spkr_container *profile, const char *tag, int cha
 }
 
 /* The first takes of each word. A slow speaker's lose frames evenly until they fit. */
-static void write_templates(const spkr_word_takes *takes, int words, spkr_container *profile) {
+void spkr_write_templates(const spkr_word_trainer *trainer, const spkr_word_takes *takes, spkr_container *profile) {
+    const int words = trainer->words;
     const spkr_segment *chosen[SPKR_MOST_CHAINS];
     int chains = 0, frames = 0, states = 0, lengths[SPKR_MOST_CHAINS];
     for (int word = 0; word < words; word++)
@@ -182,7 +188,7 @@ static void write_templates(const spkr_word_takes *takes, int words, spkr_contai
     }
 }
 
-void spkr_write_word_models(const spkr_word_trainer *trainer, const spkr_word_takes *takes, spkr_container *profile) {
+void spkr_write_hmms(const spkr_word_trainer *trainer, spkr_container *profile) {
     const int states = trainer->first_state[trainer->words];
     blank_models models = add_models(profile, "HMMS", trainer->words, states);
     for (int word = 0; word < trainer->words; word++)
@@ -191,5 +197,4 @@ void spkr_write_word_models(const spkr_word_trainer *trainer, const spkr_word_ta
     memcpy(models.means_q7, trainer->means_q7, (size_t)states * SPKR_WORD_FEATURES);
     memcpy(models.stay_cost, trainer->stay_cost, (size_t)states);
     memcpy(models.enter_cost, trainer->enter_cost, (size_t)states);
-    write_templates(takes, trainer->words, profile);
 }

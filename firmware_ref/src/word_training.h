@@ -13,20 +13,22 @@ typedef struct {
     uint8_t state_of_frame[SPKR_MOST_WORD_FRAMES];
     union {
         uint8_t moves[SPKR_MOST_TAKE_FRAMES][SPKR_MOST_STRING_STATES / 4]; /* two bits each */
-        struct {
-            spkr_word_scratch scratch;
-            uint64_t search[128 + SPKR_MOST_SLOTS / 4];
-        } comparing;
+        uint64_t comparing[1024];                                          /* a search of one take, and its scratch */
     } work;
 } spkr_word_trainer;
 
 /* Viterbi training, which also moves the boundaries between the words of a string. Every word has a segment. */
 void spkr_train_hmms(spkr_word_trainer *trainer, const spkr_model *model, spkr_word_takes *takes, int words);
 
-/* The take with the word that is least like the other sayings of it, and that word's SPKR_E_DTW_FIT. */
-int spkr_find_odd_words(spkr_word_trainer *trainer, const spkr_model *model, const spkr_word_takes *takes,
-                        int32_t *fit_q12);
+typedef struct {
+    int32_t fit_q12, lead_q12; /* the worst of any word: as in spkr_progress */
+    int unfit_take, lagging_take;
+} spkr_odd_words;
 
-void spkr_write_word_models(const spkr_word_trainer *trainer, const spkr_word_takes *takes, spkr_container *profile);
+/* Compares each saying of a word with the others. */
+spkr_odd_words spkr_find_odd_words(spkr_word_trainer *trainer, const spkr_model *model, const spkr_word_takes *takes);
+
+void spkr_write_hmms(const spkr_word_trainer *trainer, spkr_container *profile);
+void spkr_write_templates(const spkr_word_trainer *trainer, const spkr_word_takes *takes, spkr_container *profile);
 
 #endif

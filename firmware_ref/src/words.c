@@ -57,6 +57,12 @@ int spkr_word_models_read(spkr_word_models *models, const spkr_container *file, 
     return states == models->state_count && word == (mode == SPKR_CHALLENGE ? 9 : 0);
 }
 
+spkr_word_scratch spkr_word_scratch_take(spkr_arena *arena, int slots) {
+    int16_t *rows[5];
+    for (int i = 0; i < 5; i++) rows[i] = spkr_arena_take(arena, (size_t)slots * sizeof(int16_t));
+    return (spkr_word_scratch){{rows[0], rows[1], rows[2]}, rows[3], rows[4]};
+}
+
 static void restart(spkr_word_search *search) {
     for (int p = 0; p < search->position_count; p++) {
         const position *place = &search->positions[p];
@@ -75,7 +81,7 @@ spkr_word_search *spkr_word_search_create(spkr_arena *arena, const spkr_word_mod
                                           int traced) {
     spkr_word_search *search = spkr_arena_take(arena, sizeof *search), made = {.models = *models};
     made.position_count = prompt ? spkr_count_digits(prompt) : 1;
-    made.slot_count = models->state_count + SPKR_CHAIN_GUARD * models->chain_count;
+    made.slot_count = spkr_slot_count(models);
     for (int p = 0; p < made.position_count; p++) {
         position *place = &made.positions[p];
         for (int c = 0, word = prompt ? prompt[p] - '0' : 0; c < models->chain_count; c++) {
@@ -98,7 +104,7 @@ static int32_t filler_cost(spkr_word_search *search, const spkr_settings *settin
     const int32_t quiet = settings->quiet_filler_cost, loud = settings->loud_filler_cost;
     search->peak_q9 =
         spkr_max(search->peak_q9 - settings->word_peak_decay_q9, frame->voiced ? frame->signal_q9 : SPKR_SILENCE_Q9);
-    if (!frame->foreground) return quiet;
+    if (!frame->foreground || frame->behind) return quiet;
     int32_t above_noise_q9 = frame->voiced ? INT16_MAX : frame->above_noise_q9 - SPKR_DB(3);
     int32_t prominence_q9 = spkr_min(above_noise_q9, frame->signal_q9 - search->peak_q9 + SPKR_DB(32));
     return spkr_clamp(quiet + (loud - quiet) * prominence_q9 / SPKR_DB(12), quiet, loud);
@@ -106,12 +112,12 @@ static int32_t filler_cost(spkr_word_search *search, const spkr_settings *settin
 
 /* Fills the scratch with what each move into each state costs, and returns the least cost of all. */
 static int32_t price_states(const spkr_word_search *search, const spkr_model *model, const spkr_word_frame *frame,
-                            int32_t filler, spkr_word_scratch *scratch) {
+                            int32_t filler, const spkr_word_scratch *scratch) {
     enum { CHUNK = 64 };
     const spkr_word_models *models = &search->models;
     int16_t *costs = scratch->costs;
     /* Away from speech no state may beat a pause, or the length of a silence would change the score. */
-    const int32_t floor = frame->speech ? 0 : filler;
+    const int32_t floor = frame->speech && !frame->behind ? 0 : filler;
     int32_t least = filler;
     for (int start = 0; start < models->state_count; start += CHUNK) {
         int32_t products_q21[CHUNK];
@@ -145,7 +151,7 @@ static inline int16_t lesser(int16_t a, int16_t b) { return a < b ? a : b; }
 /* Advances a run of chains. Those of the prompted word are entered at one cost and the others at another.
  * Returns the least cost at the end of any. */
 static int16_t advance_chains(const spkr_word_search *search, const spkr_model *model, const position *place, int whole,
-                              int16_t entry, int16_t other_entry, spkr_word_scratch *scratch) {
+                              int16_t entry, int16_t other_entry, const spkr_word_scratch *scratch) {
     int16_t *slots = whole ? place->straying : place->following, least = SPKR_UNREACHED;
     const int first = whole ? 0 : place->first_chain,
               end = whole ? search->models.chain_count : first + place->chain_count;
@@ -189,7 +195,7 @@ static void trace_position(spkr_word_search *search, int p, int32_t pause, const
 }
 
 void spkr_word_search_step(spkr_word_search *search, const spkr_model *model, const spkr_word_frame *frame,
-                           spkr_word_scratch *scratch) {
+                           const spkr_word_scratch *scratch) {
     if (frame->takeover) restart(search);
     const int32_t filler = filler_cost(search, &model->settings, frame),
                   least = price_states(search, model, frame, filler, scratch), pause = filler - least;
@@ -217,6 +223,12 @@ void spkr_word_search_step(spkr_word_search *search, const spkr_model *model, co
 int spkr_word_search_complete(const spkr_word_search *search) {
     const int16_t *end = search->followed + search->position_count;
     return end[0] + LAST_WORD_GAIN < end[-1] && end[0] < search->strayed[search->position_count];
+}
+
+int spkr_word_search_has_all_words(const spkr_word_search *search) {
+    const int end = search->position_count;
+    return lesser(search->followed[end], search->strayed[end]) + LAST_WORD_GAIN <
+           lesser(search->followed[end - 1], search->strayed[end - 1]);
 }
 
 void spkr_word_search_evidence(const spkr_word_search *search, const spkr_model *model, int32_t *evidence_q12) {

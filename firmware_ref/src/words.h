@@ -10,9 +10,6 @@
 #define SPKR_MOST_CHAINS 30
 #define SPKR_MOST_STATES 1060 /* with every other part at its largest, a profile is then 63,640 bytes */
 #define SPKR_MOST_HMM_STATES 200
-#if SPKR_MOST_STATES + SPKR_CHAIN_GUARD * SPKR_MOST_CHAINS > SPKR_MOST_SLOTS
-#error The largest word models need more slots.
-#endif
 
 typedef struct {
     uint16_t word, length;
@@ -39,8 +36,14 @@ int spkr_count_digits(const char *text);
 /* Shared by all searches of one attempt. */
 typedef struct {
     spkr_moves moves;
-    int16_t spare[SPKR_MOST_SLOTS], costs[SPKR_MOST_STATES];
+    int16_t *spare, *costs;
 } spkr_word_scratch;
+
+static inline int spkr_slot_count(const spkr_word_models *models) {
+    return models->state_count + SPKR_CHAIN_GUARD * models->chain_count;
+}
+
+spkr_word_scratch spkr_word_scratch_take(spkr_arena *arena, int slots);
 
 typedef struct spkr_word_search spkr_word_search;
 
@@ -48,10 +51,13 @@ typedef struct spkr_word_search spkr_word_search;
 spkr_word_search *spkr_word_search_create(spkr_arena *arena, const spkr_word_models *models, const char *prompt,
                                           int traced);
 void spkr_word_search_step(spkr_word_search *search, const spkr_model *model, const spkr_word_frame *frame,
-                           spkr_word_scratch *scratch);
+                           const spkr_word_scratch *scratch);
 
 /* Whether the last word has plainly been heard, and no other prompt fits better. */
 int spkr_word_search_complete(const spkr_word_search *search);
+
+/* Whether as many words have been heard as the prompt has, right or wrong. */
+int spkr_word_search_has_all_words(const spkr_word_search *search);
 
 /* Writes the SPKR_E_DTW_ or SPKR_E_HMM_ terms. */
 void spkr_word_search_evidence(const spkr_word_search *search, const spkr_model *model, int32_t *evidence_q12);

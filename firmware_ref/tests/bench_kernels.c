@@ -55,7 +55,9 @@ static void show(const spkr_kernels *kernels, const char *what, double products,
 
 int main(void) {
     const spkr_kernels *kernels;
-    const spkr_dense layer = {576, 192, weights, words, words, words};
+    const spkr_dense layer = {576, 192, weights, words, words, words, 1};
+    spkr_filter_start starts[SPKR_RESAMPLE_BLOCK];
+    for (int n = 0; n < SPKR_RESAMPLE_BLOCK; n++) starts[n] = (spkr_filter_start){(uint16_t)(3 * n), 0};
     for (int index = 0; (kernels = spkr_kernels_at(index)) != NULL; index++) {
         const peaks peak = measure_peaks(kernels);
         double seconds = 0;
@@ -65,8 +67,8 @@ int main(void) {
         show(kernels, "matvec16: the GMM, 256 x 96", 256 * 96, seconds, peak.halves);
         BEST_SECONDS(seconds, kernels->matvec8(weights, 640, vector, 128, sums))
         show(kernels, "matvec8: the cohort, 640 x 128", 640 * 128, seconds, peak.halves);
-        BEST_SECONDS(seconds, kernels->dot32(words, words, 144))
-        show(kernels, "dot32: a sample from 48 kHz", 144, seconds, peak.words);
+        BEST_SECONDS(seconds, kernels->filter(rows, rows + 1024, starts, 144, sums))
+        show(kernels, "filter: 5 ms from 48 kHz", SPKR_RESAMPLE_BLOCK * 144, seconds, peak.halves);
         /* Emphasis and window, 32 transforms of 16 points, twiddles, the real split, and squares. */
         BEST_SECONDS(seconds, kernels->spectrum(&tables, words + 1, power))
         show(kernels, "spectrum: a frame", 800 + 32 * 24 + 240 * 4 + 128 * 4 + 512, seconds, peak.words);

@@ -24,9 +24,11 @@ at_most() { awk "BEGIN { exit !($1 <= $2) }" || { echo "over budget: $1 > $2"; e
 check "qemu-aarch64 -cpu cortex-a53" aarch64 neon
 scalar=$(count "qemu-aarch64 -cpu cortex-a53" aarch64-no-simd/digest scalar 0)
 echo "The same CPU on scalar code, with the compiler's vectoriser off: free $scalar"
-at_most "$(cat challenge.txt)" 20
+at_most "$(cat challenge.txt)" 15
 at_most "$free" "$scalar / 3"
 check "qemu-aarch64 -cpu cortex-a76" aarch64 neon+dotprod
+qemu-aarch64 -cpu cortex-a76 aarch64-clang/test_kernels | grep "dotprod equals scalar"
+
 check "qemu-arm -cpu cortex-a7" pi-os-32 neon
 scalar=$(count "qemu-arm -cpu cortex-a7" pi-os-32/digest scalar 0)
 echo "The same CPU on scalar code: free $scalar"

@@ -16,23 +16,32 @@ enrolling() {
     echo "save 2 $1-challenge.profile -"
 }
 
+visit() {
+    echo "visit 0 - -"
+    printf 'try 0 fixtures/%s\n' "$@"
+}
+
+# The last visits: silence is not counted, the fifth failure brings a delay, and it holds the owner until it is served.
 verifying() {
-    printf '%s\n' "load 0 $1free.profile -" "verify 0 fixtures/owner-attempt -" "verify 0 fixtures/stranger-attempt -" \
-        "load 1 $1phrase.profile -" "verify 1 fixtures/owner-phrase-4 -" "verify 1 fixtures/owner-attempt -" \
-        "load 2 $1challenge.profile -" "verify 2 fixtures/owner-prompt 40917" "verify 2 fixtures/owner-prompt 40197"
+    echo "load 0 $1free.profile -" && visit "owner-attempt -" && visit "stranger-attempt -" "silence -"
+    echo "load 1 $1phrase.profile -" && visit "owner-phrase-4 -" && visit "owner-attempt -" "owner-phrase-4 -"
+    echo "load 2 $1challenge.profile -" && visit "owner-prompt 40917" && visit "owner-prompt 40197" "owner-prompt-late 40917"
+    for n in 1 2 3 4 5; do visit "silence 40917" && visit "owner-prompt 1234$((n + 4))" "silence 40917"; done
+    visit "owner-prompt 40917" && echo "wait 30 - -" && visit "owner-prompt 40917"
 }
 
 emulate cortex-m/test_kernels.elf
-enrolling host >script.txt && host/firmware >host-enrol.txt
+enrolling host >script.txt && lean/firmware >host-enrol.txt
 enrolling m4 >script.txt && emulate cortex-m/enrol.elf >m4-enrol.txt
 diff <(results host-enrol.txt) <(results m4-enrol.txt)
 for mode in free phrase challenge; do cmp "host-$mode.profile" "m4-$mode.profile"; done
 
 # The host checks the M4's profiles, and the M4 checks those that the Python runtime made.
-verifying m4- >script.txt && host/firmware >host-verify.txt
+verifying m4- >script.txt && lean/firmware >host-verify.txt
 verifying fixtures/ >script.txt && emulate cortex-m/verify.elf >m4-verify.txt
 diff <(results host-verify.txt) <(results m4-verify.txt)
-[ "$(results m4-verify.txt | awk '{ printf "%d", $5 }')" = 202020 ] || { echo "wrong verdicts"; cat m4-verify.txt; exit 1; }
+story=$(awk '/^unlocked/ { printf "U" } /^delay/ { printf "D" } /^try: ok, reject/ { printf "x" }' m4-verify.txt)
+[ "$story" = UxUxUUxUxxxxxDDU ] || { echo "wrong verdicts: $story"; cat m4-verify.txt; exit 1; }
 echo "Profiles, scores and verdicts equal the host's."
 
 for image in verify enrol; do
@@ -42,8 +51,8 @@ for image in verify enrol; do
 done
 awk 'BEGIN { split("free phrase challenge", modes) }
      /^# enrol/ { deepest = $5 > deepest ? $5 : deepest; if (++takes % 4 == 0) printf "enrol, %s: work area %d, stack %d\n", modes[takes / 4], $3, deepest }
-     /^# verify/ && ++attempts % 2 {
+     /^# verify/ && index(" 1 4 7 ", " " ++attempts " ") {
          millions = $7 / $9 * 16000 / 1e6
-         printf "verify, %s: work area %d, stack %d, %.1f million instructions a second\n", modes[(attempts + 1) / 2], $3, $5, millions
-         if (millions > 60) { print "over the budget of 60 million"; exit 1 }
+         printf "verify, %s: work area %d, stack %d, %.1f million instructions a second\n", modes[(attempts + 2) / 3], $3, $5, millions
+         if (millions > 50) { print "over the budget of 50 million"; exit 1 }
      }' m4-enrol.txt m4-verify.txt

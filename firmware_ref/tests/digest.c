@@ -43,7 +43,8 @@ static void print_attempt(const spkr_model *model, spkr_claim claim, const char 
 static void print_mode(const spkr_model *model, spkr_mode mode) {
     blob audio[3];
     for (int i = 0; i < 3; i++) audio[i] = read_file(folder, mode_takes[mode][i].file);
-    blob file = enrol(model, &(spkr_enrolment_options){mode, SPKR_RATE, 0, NULL}, audio, mode_takes[mode], 3);
+    blob file =
+        enrol(model, &(spkr_enrolment_options){.mode = mode, .highest_rate = SPKR_RATE}, audio, mode_takes[mode], 3);
     spkr_profile *profile;
     void *memory;
     CHECK(open_profile(model, file, &profile, &memory) == SPKR_OK);

@@ -8,19 +8,26 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
+
 from edge_spkr.attempt import Scoring
 from edge_spkr.audio.demo_clips import CLIPS, DIGIT_TAKES, OWNER_TAKES, owner_saying
 from edge_spkr.audio.sources import load
+from edge_spkr.core.c_arrays import c_source
+from edge_spkr.core.header import RATE
 from edge_spkr.core.model import Model
 from edge_spkr.core.upgrade import AMENDMENT
 from edge_spkr.enrolment import Enrolment
-from edge_spkr_tools.export.files import c_source, lean
+from edge_spkr_tools.export.files import lean
 
 out, model = Path(sys.argv[1]), Model.load()
 out.mkdir(parents=True, exist_ok=True)
 for clip in CLIPS.glob("*.opus"):
     load(clip, model).samples.tofile(out / clip.stem)
-owner_saying("40917", model).tofile(out / "owner-prompt")
+answer, silence = owner_saying("40917", model), np.zeros(9 * RATE, np.int32)
+answer.tofile(out / "owner-prompt")
+silence.tofile(out / "silence")
+np.concatenate([silence[: 2 * RATE], answer, silence]).tofile(out / "owner-prompt-late")
 phrases = [CLIPS / f"owner-phrase-{n}.opus" for n in (1, 2, 3)]
 for mode, takes in {
     "free": dict.fromkeys(OWNER_TAKES),

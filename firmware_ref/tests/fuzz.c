@@ -77,7 +77,9 @@ static void use_profile(const spkr_model *model, blob file, blob speech, header 
         attempt(model, &options, (spkr_claim){profile, words.digits}, (blob){speech.bytes, 400}, 4096, &result);
         CHECK(result.verdict != SPKR_ACCEPT);
         if (choice.backend >= 192)
-            free(enrol(model, &(spkr_enrolment_options){mode, SPKR_RATE, 0, profile}, &speech, &words, 1).bytes);
+            free(enrol(model, &(spkr_enrolment_options){mode, SPKR_RATE, 0, profile, choice.rate & 1}, &speech, &words,
+                       1)
+                     .bytes);
     }
     free(memory);
 }
@@ -86,9 +88,11 @@ static void use_model(blob file, header choice) {
     spkr_model *model;
     void *memory;
     if (open_model(file, &model, &memory) == SPKR_OK) {
-        const blob speech = speech_files[SPKR_PHRASE], takes[] = {speech, speech, speech};
+        const blob speech = speech_files[SPKR_PHRASE],
+                   takes[] = {
+                       speech, {speech.bytes, speech.size - 9600}, {(char *)speech.bytes + 6000, speech.size - 6000}};
         const spkr_enrolment_options options = {choice.mode % 2 ? SPKR_PHRASE : SPKR_FREE, SPKR_RATE, choice.mode & 2,
-                                                NULL};
+                                                NULL, choice.mode & 4};
         blob profile = enrol(model, &options, takes, mode_takes[SPKR_PHRASE], COUNT(takes));
         use_profile(model, profile, speech, choice);
         free(profile.bytes);

@@ -1,6 +1,7 @@
 /* Damaged files and calls out of order must give errors, and never an accept: test_interface FIXTURES */
 #include <string.h>
 
+#include "../src/profile.h"
 #include "support.h"
 
 static uint64_t work[100000];
@@ -75,7 +76,7 @@ static void check_attempt_out_of_order(const spkr_model *model, const spkr_profi
 }
 
 static void check_enrolment_out_of_order(const spkr_model *model) {
-    spkr_enrolment_options options = {(spkr_mode)3, SPKR_RATE, 0, NULL};
+    spkr_enrolment_options options = {.mode = (spkr_mode)3, .highest_rate = SPKR_RATE};
     spkr_enrolment *made;
     spkr_progress progress;
     size_t size = 1;
@@ -91,6 +92,71 @@ static void check_enrolment_out_of_order(const spkr_model *model) {
           progress.reason == SPKR_TOO_FEW_TAKES);
     CHECK(spkr_enrolment_finish(made, room, &size, &progress) == SPKR_WRONG_STATE);
     CHECK(spkr_enrolment_begin_take(made, SPKR_RATE, "0") == SPKR_WRONG_STATE);
+}
+
+static spkr_status try_in(spkr_visit *visit, const spkr_model *model, spkr_claim claim, blob speech,
+                          spkr_result *result) {
+    spkr_attempt *made;
+    CHECK(spkr_attempt_init(work, sizeof work, model, &(spkr_attempt_options){.rate = SPKR_RATE}, &claim, 1, &made) ==
+          SPKR_OK);
+    const spkr_status status = spkr_visit_add(visit, made);
+    if (status != SPKR_OK) return status;
+    CHECK(spkr_visit_add(visit, made) == SPKR_WRONG_STATE);
+    spkr_attempt_push(made, speech.bytes, speech.size / sizeof(int32_t));
+    return spkr_attempt_result(made, spkr_attempt_finish(made), result);
+}
+
+static void check_visits(const spkr_model *model, const spkr_profile *profile, blob speech) {
+    SPKR_MEMORY(memory, SPKR_VISIT_BYTES(2));
+    const spkr_claim right = {profile, SPOKEN_PROMPT}, wrong = {profile, "12345"};
+    spkr_visit *visit;
+    spkr_result result;
+    CHECK(spkr_visit_init(memory, spkr_visit_size(1) - 1, 1, &visit) == SPKR_BAD_MEMORY && !visit);
+    CHECK(spkr_visit_init(memory, sizeof memory, 2, &visit) == SPKR_OK);
+    CHECK(try_in(visit, model, right, speech, &result) == SPKR_BAD_ARGUMENT);
+    CHECK(spkr_visit_init(memory, sizeof memory, 1, &visit) == SPKR_OK);
+    CHECK(try_in(visit, model, wrong, (blob){speech.bytes, 0}, &result) == SPKR_OK && !result.is_guess);
+    CHECK(try_in(visit, model, wrong, speech, &result) == SPKR_OK && result.is_guess && result.verdict == SPKR_REJECT);
+    CHECK(try_in(visit, model, wrong, speech, &result) == SPKR_OK && result.reason == SPKR_PROMPT_EXPIRED);
+    CHECK(try_in(visit, model, right, speech, &result) == SPKR_OK && result.verdict == SPKR_ACCEPT);
+    CHECK(try_in(visit, model, right, speech, &result) == SPKR_WRONG_STATE);
+}
+
+/* With the largest word models that a profile may have. */
+static void check_static_sizes(const spkr_model *model, const spkr_profile *profile) {
+    static spkr_chain chains[SPKR_MOST_CHAINS];
+    spkr_profile largest = *profile;
+    spkr_profile_header header = *profile->header;
+    largest.header = &header;
+    CHECK(spkr_model_size() <= SPKR_MODEL_BYTES && spkr_profile_size() <= SPKR_PROFILE_BYTES);
+    for (header.mode = 0; header.mode < SPKR_MODES; header.mode++) {
+        const int words = header.mode == SPKR_CHALLENGE ? 10 : 1;
+        for (int word = 0; word < words; word++)
+            chains[word] = (spkr_chain){(uint16_t)word, (uint16_t)(SPKR_MOST_HMM_STATES / words)};
+        for (int take = 0; take < 3; take++) chains[10 + take] = (spkr_chain){0, SPKR_MOST_STATES / 3};
+        largest.hmms = (spkr_word_models){words, SPKR_MOST_HMM_STATES, 1, chains, NULL, NULL, NULL};
+        largest.templates = (spkr_word_models){3, SPKR_MOST_STATES, 0, chains + 10, NULL, NULL, NULL};
+        const spkr_claim claim = {&largest, words > 1 ? SPOKEN_PROMPT : NULL};
+        const size_t size = spkr_attempt_size(model, &(spkr_attempt_options){.rate = SPKR_RATE}, &claim, 1);
+        CHECK(size && size <= SPKR_ATTEMPT_BYTES - (words > 1) * 29000u);
+        CHECK(spkr_enrolment_size(model, &(spkr_enrolment_options){.mode = (spkr_mode)header.mode,
+                                                                   .highest_rate = SPKR_RATE,
+                                                                   .lean = 1}) <= SPKR_ENROLMENT_BYTES);
+    }
+}
+
+static void check_prompts_and_names(void) {
+    static char seen[100000];
+    char prompt[SPKR_PROMPT_DIGITS + 1];
+    for (uint32_t random = 0; random < 30240; random++) {
+        spkr_draw_prompt(random, prompt);
+        CHECK(!seen[atoi(prompt)]++ && strlen(prompt) == SPKR_PROMPT_DIGITS);
+        for (const char *digit = prompt; *digit; digit++) CHECK(!strchr(digit + 1, *digit));
+    }
+    CHECK(!strcmp(spkr_status_name(SPKR_WRONG_STATE), "wrong_state") &&
+          !strcmp(spkr_status_name((spkr_status)99), "unknown"));
+    CHECK(!strcmp(spkr_reason_name(SPKR_PROMPT_EXPIRED), "prompt_expired") &&
+          !strcmp(spkr_verdict_name(SPKR_RETRY), "retry"));
 }
 
 /* The model and a profile of 0.1.0 open as they are, and take their amendment, which no other model does. */
@@ -134,6 +200,9 @@ int main(int count, char **arguments) {
     check_bad_attempts(model, profile);
     check_attempt_out_of_order(model, profile, speech);
     check_enrolment_out_of_order(model);
+    check_visits(model, profile, speech);
+    check_static_sizes(model, profile);
+    check_prompts_and_names();
     check_the_first_release(arguments[1], model, speech);
     free(model_file.bytes), free(kept.bytes), free(speech.bytes), free(memory), free(profile_memory);
     puts("Damaged files and misuse give errors.");

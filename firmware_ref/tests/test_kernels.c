@@ -45,7 +45,11 @@ static void compare(const spkr_kernels *tested, int round) {
     for (size_t i = 0; i < COUNT(shift); i++) shift[i] = (int32_t)(random_bits() % 32);
     int count = 1 + round % 11, length = 16 * (1 + round % 6);
     spkr_dense layer = {
-        round % 10 ? 8 * (1 + round % 73) : 648, 16 * (1 + round % 7), rows8, multiplier, offset, shift};
+        round % 10 ? 8 * (1 + round % 73) : 648, 16 * (1 + round % 7), rows8, multiplier, offset, shift, 0};
+    /* As heavy as a light group may be. */
+    for (size_t i = 0; round % 2 && i < COUNT(rows8); i++)
+        rows8[i] = (int8_t)(round % 3 ? rows8[i] / 4 : i % 2 + i / 64 % 4 ? 32 : 34);
+    layer.has_light_groups = spkr_has_light_groups(&layer);
 
     SAME(power[SPKR_BINS] = (uint64_t)kernels->spectrum((const spkr_spectrum_tables *)tables, samples + 1, power),
          power);
@@ -54,11 +58,16 @@ static void compare(const spkr_kernels *tested, int round) {
     SAME(kernels->matvec8(rows8 + round % 4, count, vector + 1, length, sums), sums);
     SAME(kernels->dense(&layer, in, count, out), out);
 
-    static spkr_moves moves;
-    static int16_t slots[100], spare[100];
-    FILL(moves.stay, int16_t, 16);
-    FILL(moves.enter, int16_t, 16);
-    FILL(moves.pass, int16_t, 16);
+    static int32_t range[2], filtered[SPKR_RESAMPLE_BLOCK];
+    static int16_t narrowed[SPKR_WINDOW], slots[100], spare[100];
+    spkr_filter_start starts[SPKR_RESAMPLE_BLOCK];
+    for (size_t i = 0; i < COUNT(starts); i++)
+        starts[i] = (spkr_filter_start){(uint16_t)(i % 2), (uint16_t)(round % 2 ? 3 : random_bits() % 900)};
+    SAME(kernels->extremes(samples + 1, 1 + round * 4, range), range);
+    SAME(kernels->narrow(samples + 1, 1 + round * 4, round % 18, tables[0], narrowed), narrowed);
+    SAME(kernels->filter(vector, rows16, starts, length, filtered), filtered);
+
+    const spkr_moves moves = {rows16 + 200, rows16 + 400, rows16 + 600};
     SAME(kernels->advance(&moves, round % 7, 4 + round, memcpy(slots, rows16, sizeof slots), spare), slots);
 }
 

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from edge_spkr.clock import Clock
 from edge_spkr.live.capture import BLOCK_SECONDS
 from edge_spkr.live.microphone import Block
-from edge_spkr.lock.actuators import Door
 from edge_spkr.lock.config import LockConfig
 from edge_spkr.lock.controller import Controller
+from edge_spkr.lock.door import Door
 from edge_spkr.verifier import Verifier
 
 RATE = 16000
@@ -29,9 +30,9 @@ class Doorway:
         self.unlocked: list[tuple[str, float]] = []
         self._coming: deque[np.ndarray | Exception] = deque()
         self._quiet = np.random.default_rng(0).normal(0, 1e-4, (97, BLOCK))
-        self.door = Door(self, config.open_seconds, lambda is_open: None)
+        self.clock, self.door = Clock.private(lambda: self.now), Door(self, config.open_seconds)
         self.controller = Controller(
-            config, verifier, self, self.door, self, clock=lambda: self.now, sleep=self.wait, **options
+            config, verifier, self, self.door, self, clock=self.clock, sleep=self.wait, **options
         )
 
     def play(self, sound: np.ndarray | Exception) -> None:
@@ -64,7 +65,11 @@ class Doorway:
 
     def tell(self, text: str, aloud: bool = True) -> float:
         self.told.append(text)
-        if text.startswith(("Say", "Speak")) and (said := self.answer("".join(filter(str.isdigit, text)))) is not None:
+        request = text.splitlines()[-1]
+        if (
+            request.startswith(("Say ", "Speak now"))
+            and (said := self.answer("".join(filter(str.isdigit, request)))) is not None
+        ):
             self.play(np.pad(said, (RATE // 2, 0)))
         return 0.0
 

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import astuple, replace
+from typing import Any
 
 import numpy as np
 
-from edge_spkr.calibration.evidence import Evidence, speaker_folds
-from edge_spkr.evaluation.metrics import eer, percent
+from edge_spkr.calibration.evidence import Evidence, Rates, speaker_folds
 
 from .gathering import Gathered
 from .table import caution_for, conditions, fit_backend
@@ -19,31 +18,6 @@ SPLITS = 4
 HEADER = ["Held-out speakers", "Mode", "Voice EER", "Strangers accepted", "Owners refused", "Wrong phrase accepted"]
 
 Fold = tuple[np.ndarray, set[str]]  # a rule, and the speakers whom its fit has not met
-
-
-class Rates(NamedTuple):
-    """NaN where there are no trials."""
-
-    eer: float
-    strangers_accepted: float
-    owners_refused: float
-    wrong_phrase_accepted: float
-
-    @classmethod
-    def of(cls, judged: Sequence[tuple[Evidence, np.ndarray]]) -> Rates:
-        """Each set of trials comes with the rule that judges it."""
-        kinds = np.concatenate([evidence.kinds for evidence, _ in judged])
-        scores = np.concatenate([evidence.scores(rule) for evidence, rule in judged])
-        accepts = np.concatenate([evidence.accepted(rule) for evidence, rule in judged])
-        owners, strangers, wrong = (kinds == kind for kind in ("owner", "stranger", "wrong-phrase"))
-        shares = [accepts[chosen].mean() if chosen.any() else np.nan for chosen in (strangers, owners, wrong)]
-        voice = eer(scores[owners], scores[strangers]) if owners.any() and strangers.any() else np.nan
-        return cls(voice, float(shares[0]), float(1 - shares[1]), float(shares[2]))
-
-    def cells(self) -> list[str]:
-        return [
-            percent(None if np.isnan(rate) else rate, digits) for rate, digits in zip(self, (2, 3, 1, 2), strict=True)
-        ]
 
 
 def held_out_folds(measured: Sequence[Gathered], mode: str) -> Iterator[list[Fold]]:
@@ -64,7 +38,9 @@ def held_out_folds(measured: Sequence[Gathered], mode: str) -> Iterator[list[Fol
 
 def held_out_rates(evidence: Evidence, splits: Sequence[list[Fold]]) -> Rates:
     each_split = [Rates.of([(evidence.among(unmet), rule) for rule, unmet in folds]) for folds in splits]
-    return Rates(*np.mean(each_split, 0).tolist())
+    means = np.array([astuple(rates) for rates in each_split], float).mean(0).tolist()
+    known: list[Any] = [None if np.isnan(mean) else mean for mean in means]
+    return Rates(*known)
 
 
 def held_out_rows(measured: Sequence[Gathered]) -> list[list[str]]:

@@ -13,25 +13,21 @@ from edge_spkr.attempt import Scoring
 from edge_spkr.audio.sources import Audio
 from edge_spkr.calibration.backgrounds import Recordings
 from edge_spkr.calibration.evidence import Evidence
-from edge_spkr.calibration.places import TRAITS, VOICE_SPEEDS, Place, random_traits
+from edge_spkr.calibration.hearing import hearing_in
 from edge_spkr.core import container
 from edge_spkr.core.attempt import Claim
 from edge_spkr.core.calibration_table import empty_table, read_table
 from edge_spkr.core.enrolment import CoreEnrolment
-from edge_spkr.core.frontend import resample
-from edge_spkr.core.header import LOWEST_SCORE, MATCHERS, MODES, REASONS
+from edge_spkr.core.header import LOWEST_SCORE, MATCHERS, MODES, REASONS, VISIT_TRIES
 from edge_spkr.core.model import Model, Profile
 from edge_spkr.errors import EnrolmentRefused
 from edge_spkr.evaluation.trials import TrialRun, TrialSet
 
-from ..corpus.voices import plain_frontend, to_pcm
-from ..frontend.tables import RATE, join
+from ..corpus.voices import plain_frontend
+from ..frontend.tables import join
 from . import enrolment_checks
 
-KINDS = (*TRAITS, *VOICE_SPEEDS, "brief")
-BRIEF_SECONDS = (2.0, 1.5)  # of each take, and of the attempt
-ATTEMPTS_IN_A_PLACE = 200  # false accepts come from a few pairs of voices, so more places tell more than more trials
-OTHER_TRAIT_SHARE = 0.35  # of places that have more traits than their kind's
+ATTEMPTS_IN_A_PLACE = 220  # false accepts come from a few pairs of voices, so more places tell more than more trials
 
 
 def gathering(model: Model, *, classical: bool, limits: bool = True) -> Model:
@@ -114,7 +110,10 @@ def gather(model: Model, trials: TrialSet, *, classical: bool = True) -> Gathere
 
 
 def _some_attempts(trials: TrialSet, rng: np.random.Generator) -> TrialSet:
-    chosen = set(rng.permutation(sorted({trial.file for trial in trials.trials}))[:ATTEMPTS_IN_A_PLACE])
+    """In runs of files whose names are alike, so that a speaker's tries at one profile stay together for visits."""
+    files = sorted({trial.file for trial in trials.trials})
+    runs = [files[start : start + 2 * VISIT_TRIES] for start in range(0, len(files), 2 * VISIT_TRIES)]
+    chosen = {file for n in rng.permutation(len(runs))[: ATTEMPTS_IN_A_PLACE // (2 * VISIT_TRIES)] for file in runs[n]}
     return replace(trials, trials=[trial for trial in trials.trials if trial.file in chosen])
 
 
@@ -123,16 +122,7 @@ def gather_in_places(model: Model, trials: TrialSet, recordings: Recordings, kin
     found = []
     for number in range(count):
         rng = np.random.default_rng(zlib.crc32(f"{trials.name} {kind} {number}".encode()))
-        place = Place({kind, *random_traits(rng, 1 - OTHER_TRAIT_SHARE)}, recordings, rng)
-        margin_seconds, quieter_db = rng.uniform(0.3, 1), rng.choice([0, 0, 10])
-
-        def hear(file: str, enrolling: bool, at: tuple = (place, rng, margin_seconds, quieter_db)) -> Audio:
-            place, rng, margin_seconds, quieter_db = at
-            sound = trials.audio(file, plain_frontend())
-            samples = resample(plain_frontend(), sound.samples, sound.sample_rate).astype(np.float32) / 2**31
-            samples = samples[: int(BRIEF_SECONDS[not enrolling] * RATE)] if kind == "brief" else samples
-            return Audio(to_pcm(place.record(samples, rng, margin_seconds, quieter_db * enrolling)), RATE)
-
+        place, hear = hearing_in(kind, trials, plain_frontend(), recordings, rng)
         scoring = Scoring(gathering(model, classical=not number))
         run = _RunInAPlace(_some_attempts(trials, rng), scoring, trials.mode, hear)
         found.append(Gathered(trials.mode, Evidence.collect(run, kind), run.enrolments, not number, place.traits))

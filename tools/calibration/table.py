@@ -16,13 +16,14 @@ from rich.progress import track
 from edge_spkr.calibration.backgrounds import Recordings
 from edge_spkr.calibration.evidence import Evidence
 from edge_spkr.calibration.fitting import USUAL_CAUTION, Caution, fit_rule
+from edge_spkr.calibration.hearing import KINDS
 from edge_spkr.core.calibration_table import ADDING, empty_table
 from edge_spkr.core.header import BACKENDS, MODES
 from edge_spkr.core.model import Model
 from edge_spkr.evaluation.trials import TrialSet
 
 from . import enrolment_checks
-from .gathering import KINDS, Gathered, gather, gather_in_places
+from .gathering import Gathered, gather, gather_in_places
 from .near_misses import near_misses
 
 # Templates help with a phrase. With digits they would take most of the time, and add next to nothing.

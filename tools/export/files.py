@@ -1,4 +1,4 @@
-"""A model as a C array or a .tflite file, and a description of one."""
+"""A lean model, a model as a .tflite file, and a description of one."""
 
 from __future__ import annotations
 
@@ -15,18 +15,6 @@ from edge_spkr.core.model import Model
 from edge_spkr.errors import UsageError
 
 CLASSICAL_BITS = MATCHERS["vq"] | MATCHERS["gmm"] | MATCHERS["svm"]
-
-
-def c_source(data: bytes, symbol: str) -> str:
-    if not (symbol.isidentifier() and symbol.isascii()):
-        raise UsageError(f"{symbol!r} is not a name in C")
-    lines = ("    " + "".join(f"{byte}," for byte in data[start : start + 32]) for start in range(0, len(data), 32))
-    return (
-        "/* Written by edge-spkr-tools export. Give both to spkr_model_open. */\n"
-        "#include <stddef.h>\n#include <stdint.h>\n\n"
-        f"const size_t {symbol}_size = {len(data)};\n"
-        f"const uint8_t {symbol}[{len(data)}] __attribute__((aligned(64))) = {{\n" + "\n".join(lines) + "\n};\n"
-    )
 
 
 def lean(model: Model) -> Model:

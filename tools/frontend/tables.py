@@ -189,6 +189,7 @@ def settings_section() -> bytes:
         "wide_treble_db": 20,
         "narrow_treble_db": 30,
         "extra_digit_cost": 750,  # a real digit gains about three times this, and a bark or a cough less
+        "above_talk_q9": 5 * decibel,
     }
     return join(*(values[name] for name in SETTINGS.names or ()))
 

@@ -8,8 +8,8 @@ from math import prod
 from pathlib import Path
 from typing import Any, Literal
 
-from edge_spkr.errors import UsageError
-from edge_spkr.settings import from_table, read_settings, require_within
+from edge_spkr.errors import UsageError, require_within
+from edge_spkr.settings import from_table, read_settings
 
 from ..frontend.tables import WARPS, FrontendSpec
 

@@ -10,17 +10,16 @@ import tempfile
 from pathlib import Path
 
 import edge_spkr
-from edge_spkr import prompts
-from edge_spkr.core.header import MODES, MOST_BAD_TAKES, PRE_ROLL_SECONDS, REASONS, VERDICTS
+from edge_spkr import wording
+from edge_spkr.core.header import MODES, REASONS, VERDICTS
 from edge_spkr.core.model import Model
 from edge_spkr.core.upgrade import AMENDMENT
 from edge_spkr.errors import UsageError
-from edge_spkr.live import guide, utterances
-from edge_spkr.results import ADVICE
+from edge_spkr.live.tries import ANSWER_SECONDS
 from edge_spkr.store.roster import NOTES
 
 APP = Path(__file__).parent / "app"
-STYLE = Path(edge_spkr.__file__).parent / "kiosk" / "static" / "base.css"
+SHARED = [Path(edge_spkr.__file__).parent / "kiosk" / "static" / name for name in ("base.css", "screen.js")]
 _MARKER = "core-simd.wasm"
 
 
@@ -50,15 +49,15 @@ def _settings(model: Model) -> bytes:
         "modes": MODES,
         "verdicts": VERDICTS,
         "reasons": REASONS,
-        "advice": ADVICE,
+        "advice": wording.ADVICE,
+        "finalReasons": sorted(wording.FINAL_REASONS),
+        "onceMore": wording.ONCE_MORE,
+        "shortPhrase": wording.SHORT_PHRASE,
+        "droppedTake": wording.DROPPED_TAKE,
+        "takeRequests": wording.TAKE_REQUESTS,
         "notes": NOTES,
         "modelIdentity": model.identity,
-        "waitSeconds": guide.WAIT_SECONDS,
-        "promptSeconds": prompts.PROMPT_SECONDS,
-        "preRollSeconds": PRE_ROLL_SECONDS,
-        "attempt": {"pause": utterances.PAUSE_SECONDS, "longest": utterances.LONGEST_SECONDS},
-        "takes": {mode: {"pause": guide.PAUSES[mode], "longest": guide.LONGEST[mode]} for mode in MODES},
-        "mostBadTakes": MOST_BAD_TAKES,
+        "answerSeconds": ANSWER_SECONDS,
     }
     return f"export default {json.dumps(settings, indent=1)};\n".encode()
 
@@ -69,7 +68,7 @@ def build_app(out: Path, model: Model) -> int:
         raise UsageError(f"{out} already holds something else; choose a new or empty folder")
     if "OUTS" in model.sections or "calb" not in model.sections:
         raise UsageError("the phone app needs a calibrated model with no outside embedder")
-    files = {path.name: path.read_bytes() for path in (*sorted(APP.iterdir()), STYLE)}
+    files = {path.name: path.read_bytes() for path in (*sorted(APP.iterdir()), *SHARED)}
     files |= {
         "core.wasm": compile_core(False),
         _MARKER: compile_core(True),

@@ -1,4 +1,5 @@
-"""Trains the embedder on a CPU. A run is fixed by its seed, and resumes from its checkpoint, with more steps if asked."""
+"""Trains the embedder on a CPU. A run is fixed by its seed, and resumes from its checkpoint, with more steps if
+asked."""
 
 from __future__ import annotations
 

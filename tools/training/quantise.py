@@ -17,6 +17,7 @@ from ..frontend.tables import join, quantise
 from .network import EMBEDDING, INPUT_SPREAD, OUTPUT_STRIDE, POOLED_GAIN, Block, Embedder
 
 MOST_INPUT_GAIN = 2  # of a pooled value, for each step of its channel
+MOST_GROUP = 254  # before rounding
 MOST_SUM = 1 << 24  # times the multiplier, this leaves room for the bias in 32 bits
 
 
@@ -42,6 +43,14 @@ def measure_ranges(embedder: Embedder, inputs: np.ndarray, pooled: np.ndarray) -
     return Ranges([np.maximum(peak, np.median(peak) / 8 + 1e-6) for peak in peaks], means, word_peak, statistics)
 
 
+def _heaviest_groups(weights: np.ndarray) -> np.ndarray:
+    """For each output. Light groups, as kernels.h defines them, make the AVX2 kernel half as fast again."""
+    if weights.shape[1] % 16:
+        return np.zeros(len(weights))
+    groups = weights.reshape(len(weights), -1, 4, 2, 2)
+    return np.maximum(groups.clip(0).sum((2, 4)), (-groups).clip(0).sum((2, 4))).max((1, 2))
+
+
 def _quantise_layer(
     shape: LayerShape,
     weights: np.ndarray,
@@ -53,6 +62,7 @@ def _quantise_layer(
     repeats = weights.shape[1] // len(in_steps)
     scaled = weights * np.tile(in_steps, repeats) / out_steps[:, None]
     wanted = np.maximum(np.abs(scaled).max(1) / 127, np.abs(scaled).sum(1) * 127 / MOST_SUM)
+    wanted = np.maximum(wanted, _heaviest_groups(scaled) / MOST_GROUP)
     wanted = np.clip(np.maximum(wanted, np.abs(bias / out_steps) / (MOST_SUM / 2)), 2.0**-20, 0.49)
     shift = np.floor(np.log2((2**MULTIPLIER_BITS - 1) / wanted))
     multiplier = np.ceil(wanted * 2**shift)

@@ -21,6 +21,7 @@ from .network import OUTPUT_STRIDE, WORD_FEATURES, Embedder
 SAMPLES, LEAD = 2 * RATE, RATE // 4
 RECORDINGS, PLACES = 1200, 200
 OTHER_TAKE_WEIGHT = 0.3
+_HARD_TRAITS: list[set[str]] = [set(), {"room", "noise"}, {"talker"}]
 _LOUD_RANGE_Q9 = 28 * 170
 
 
@@ -29,7 +30,9 @@ class _Views:
 
     def __init__(self, embedder: Embedder, frontend: Model, recordings: Recordings, rng: np.random.Generator) -> None:
         self._embedder, self._frontend, self._rng = embedder, frontend, rng
-        self._places = [Place(random_traits(rng), recordings, rng) for _ in range(PLACES)]
+        self._places = [
+            Place(random_traits(rng) | _HARD_TRAITS[n % len(_HARD_TRAITS)], recordings, rng) for n in range(PLACES)
+        ]
 
     def _hidden(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         frames = analyse(self._frontend, to_pcm(samples))

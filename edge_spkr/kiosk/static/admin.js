@@ -1,12 +1,22 @@
-import { $, call, follow } from "./link.js";
+import { call, cancel, follow, request } from "./link.js";
+import { $ } from "./screen.js";
 
 const IDLE_MS = 5 * 60 * 1000;
-let token = "",
-  leaving; // kept in this page alone, so that leaving it signs out
+const MODES = { phrase: "Passphrase", free: "Any words", challenge: "Digits" };
+const VERDICTS = { accept: "Accepted", reject: "Refused", retry: "Retry", locked_out: "Locked out", fault: "Fault" };
+const REFUSALS = { disabled: "Disabled.", expired: "Expired.", clock_behind: "Kept out, as the clock went back." };
+let token = "", // kept in this page alone, so that leaving it signs out
+  leaving;
 
 const admin = (path, body) => call(`admin/${path}`, body, token);
-const when = (seconds) => new Date(seconds * 1000).toLocaleString();
-const figure = (value) => value?.toFixed(2) ?? "";
+const when = (seconds) => new Date(seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+const against = (score, threshold) => (score === null ? "" : `${score.toFixed(1)} (needs ${threshold.toFixed(1)})`);
+const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
+
+function notify(text, isGood = false) {
+  Object.assign($("notice"), { textContent: text, className: isGood ? "good" : "" });
+  if (text) scrollTo(0, 0);
+}
 
 function view(shown) {
   for (const id of ["gate", "office", "studio"]) $(id).hidden = id !== shown;
@@ -17,66 +27,130 @@ function fill(id, rows) {
   $(id).replaceChildren();
   for (const cells of rows) {
     const row = $(id).insertRow();
-    for (const cell of cells) row.insertCell().append(cell);
+    for (const cell of cells) row.insertCell().append(...[cell].flat());
   }
+}
+
+// The screen is cleared at once, whether or not the kiosk answers.
+function signOut() {
+  cancel();
+  if (token) admin("sign-out", {}).catch(() => null);
+  token = "";
+  $("question").close("");
+  $("enrol").reset();
+  for (const id of ["people", "log", "question-text", "notice"]) $(id).replaceChildren();
+  view("gate");
+}
+
+function leave() {
+  signOut();
+  location.replace("/");
+}
+
+function stayAWhile() {
+  clearTimeout(leaving);
+  leaving = setTimeout(leave, IDLE_MS);
 }
 
 const guarded = (action) => async (event) => {
   event.preventDefault();
-  $("notice").textContent = "";
-  clearTimeout(leaving);
-  leaving = setTimeout(signOut, IDLE_MS);
+  notify("");
   try {
     await action();
   } catch (error) {
-    $("notice").textContent = error.message;
-    view(error.status === 401 || !token ? "gate" : "office");
+    error.status === 401 || !token ? signOut() : view("office");
+    notify(error.message);
   }
 };
 
-async function signOut() {
-  await admin("sign-out", {}).catch(() => null);
-  location.assign("/");
+// Within the page, as the browser's own dialog would stop the timer that signs out.
+function ask(text, yes, withDate = false) {
+  $("question-text").textContent = text;
+  $("yes").textContent = yes;
+  $("question-date").hidden = !withDate;
+  $("question").returnValue = "";
+  $("question").showModal();
+  return new Promise((resolve) => ($("question").onclose = () => resolve($("question").returnValue === "yes")));
 }
 
-function removeButton(name) {
-  const button = Object.assign(document.createElement("button"), {
-    textContent: "Remove",
-    ariaLabel: `Remove ${name}`,
-  });
-  button.onclick = guarded(async () => {
-    if (confirm(`Erase the voice of ${name}?`)) await admin("remove", { name });
-    await refresh();
-  });
-  return button;
+async function record(started) {
+  view("studio");
+  $("cancel").focus();
+  const screen = await follow(started);
+  stayAWhile();
+  let [outcome, isGood] = [`${screen.title}. ${screen.text}`, screen.state === "accept"];
+  if (screen.question) {
+    isGood = await ask(screen.question, "Enrol again");
+    await admin("duplicate", { job: screen.job, keep: isGood });
+    outcome = isGood ? "The voice was enrolled again." : "Nothing was saved.";
+  }
+  await refresh();
+  notify(outcome, isGood);
+}
+
+function actions({ name, disabled, failures, wait_seconds, until }) {
+  const change = async (path, body, done) => (
+    await admin(path, { name, ...body }),
+    await refresh(),
+    notify(done, true)
+  );
+  const offered = {
+    "Clear lockout": (failures || wait_seconds) && (() => change("clear", {}, `${name} may try again.`)),
+    "Add takes": () => record(admin("add", { name })),
+    Expiry: async () => {
+      $("date").value = until ? new Date((until - 1) * 1000).toLocaleDateString("sv") : "";
+      if (await ask(`Until when may ${name} check in?`, "Save", true))
+        await change("until", { until: $("date").value }, "The expiry is saved.");
+    },
+    [disabled ? "Enable" : "Disable"]: () =>
+      change("disabled", { disabled: !disabled }, `${name} is ${disabled ? "enabled" : "disabled"}.`),
+    Remove: async () =>
+      (await ask(`Erase the voice of ${name}?`, "Erase")) && change("remove", {}, `${name} is erased.`),
+  };
+  return Object.entries(offered)
+    .filter(([, action]) => action)
+    .map(([label, action]) =>
+      element("button", { textContent: label, ariaLabel: `${label} ${name}`, onclick: guarded(action) }),
+    );
+}
+
+function delay({ failures, wait_seconds }) {
+  const wait = wait_seconds > 120 ? `${Math.ceil(wait_seconds / 60)} min` : `${Math.ceil(wait_seconds)} s`;
+  return wait_seconds ? `Locked out for ${wait}.` : failures ? `Failed visits: ${failures}.` : "";
+}
+
+function standing(person) {
+  return [
+    REFUSALS[person.refusal],
+    delay(person),
+    person.until && `Until ${when(person.until - 1)}.`,
+    person.needs_help && "Often refused: add takes.",
+    person.note,
+    `Enrolled ${when(person.enrolled_at)}, ${person.consent ? "with consent" : "with no consent recorded"}.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 async function refresh() {
-  const { people, log } = await admin("overview");
+  const { people, shared, log } = await admin("overview");
+  if (!token) return;
   fill(
     "people",
-    people.map(({ name, mode, consent, enrolled_at, note }) => [
-      name,
-      mode,
-      note ? `${when(enrolled_at)}. ${note}` : when(enrolled_at),
-      consent ? "recorded" : "none",
-      removeButton(name),
-    ]),
+    people.map((person) => [person.name, MODES[person.mode], standing(person), actions(person)]),
   );
-  fill(
-    "log",
-    log
-      .reverse()
-      .map((e) => [
-        when(e.at),
-        e.name ?? "",
-        e.verdict,
-        e.reason,
-        figure(e.score),
-        figure(e.threshold),
-        figure(e.latency_ms),
-      ]),
-  );
+  $("shared").hidden = !delay(shared);
+  $("shared-state").textContent = `Tap and speak: ${delay(shared)}`;
+  const cells = (entry) => [
+    when(entry.at),
+    entry.name ?? (entry.likely ? `Likely ${entry.likely}` : ""),
+    VERDICTS[entry.verdict] ?? "Notice",
+    entry.explanation,
+    against(entry.score, entry.threshold),
+    against(entry.word_score, entry.word_threshold),
+    entry.latency_ms?.toFixed(1) ?? "",
+  ];
+  fill("log", log.reverse().map(cells));
   view("office");
 }
 
@@ -89,27 +163,28 @@ $("sign-in").onsubmit = guarded(async () => {
 });
 
 $("enrol").onsubmit = guarded(async () => {
-  const request = {
+  const consent = $("consent").checked && $("consent-text").textContent;
+  const started = await admin("enrol", {
     name: $("name").value,
     mode: $("mode").value,
-    consent: $("consent").checked && $("consent-text").textContent,
-  };
-  view("studio");
-  $("cancel").focus();
-  const screen = await follow(admin("enrol", request));
-  const { warning } = await admin("overview");
-  let outcome = `${screen.title}. ${screen.text}`;
-  if (warning) {
-    const keep = confirm(`${warning} Enrol it again under this name?`);
-    await admin("duplicate", { keep });
-    outcome = `${warning} ${keep ? "It was enrolled again." : "Nothing was saved."}`;
-  }
+    until: $("until").value,
+    consent,
+  });
   $("enrol").reset();
-  await refresh();
-  $("notice").textContent = outcome;
-  $("name").focus();
+  await record(started);
+  $("name").focus({ preventScroll: true });
 });
 
-$("cancel").onclick = () => call("cancel", {});
-$("sign-out").onclick = signOut;
-leaving = setTimeout(signOut, IDLE_MS);
+$("export").onclick = guarded(async () => {
+  const href = URL.createObjectURL(await (await request("admin/log.csv", undefined, token)).blob());
+  element("a", { href, download: "kiosk-log.csv" }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 10000);
+});
+
+$("clear-shared").onclick = guarded(async () => (await admin("clear", {}), refresh()));
+$("cancel").onclick = cancel;
+$("sign-out").onclick = leave;
+for (const activity of ["pointerdown", "keydown"]) addEventListener(activity, stayAWhile);
+addEventListener("pagehide", signOut);
+document.addEventListener("visibilitychange", () => document.hidden && signOut());
+stayAWhile();

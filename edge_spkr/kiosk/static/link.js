@@ -1,34 +1,35 @@
-// What both pages share: requests to the kiosk, and showing its state. Text only ever goes in as text.
-export const $ = (id) => document.getElementById(id);
+// Requests to the kiosk, and following a job on it.
+import { showScreen } from "./screen.js";
 
-export async function call(path, body, token = "") {
+let job = "";
+
+export async function request(path, body, token = "") {
   const headers = { "Content-Type": "application/json", "X-Kiosk": "1", Authorization: `Bearer ${token}` };
-  const response = await fetch(`/api/${path}`, {
-    method: body ? "POST" : "GET",
-    headers,
-    body: body && JSON.stringify(body),
+  const options = { method: body ? "POST" : "GET", headers, body: body && JSON.stringify(body), keepalive: !!body };
+  const response = await fetch(`/api/${path}`, options).catch(() => {
+    throw new Error("The kiosk is not running.");
   });
-  const answer = await response.json();
-  if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
-  return answer;
+  if (!response.ok) throw Object.assign(new Error((await response.json()).error), { status: response.status });
+  return response;
 }
 
-const setText = (id, text) => $(id).textContent !== text && ($(id).textContent = text); // or a screen reader repeats it
+export const call = async (...what) => (await request(...what)).json();
+export const cancel = () => job && call("cancel", { job }).catch(() => null);
 
-export function showScreen({ state, title, text = "", digits = "", level = 0, percent = null }) {
-  document.body.dataset.state = state;
-  setText("title", title);
-  setText("text", text);
-  setText("digits", [...digits].join(" "));
-  Object.assign($("level"), { hidden: state !== "listening", value: level });
-  Object.assign($("progress"), { hidden: percent === null, value: percent ?? 0 });
-}
-
-// Shows what the kiosk is doing until it has finished, and returns its last screen.
+// Shows what the kiosk is doing until it has finished, and returns its last screen. Asking also keeps the job alive.
 export async function follow(started) {
-  for (let screen = await started; ; screen = await call("screen")) {
-    showScreen(screen);
-    if (!screen.busy) return screen;
-    await new Promise((resolve) => setTimeout(resolve, 80));
+  try {
+    for (let screen = await started; ; screen = await call(`screen?job=${job}`)) {
+      job = screen.job;
+      showScreen(screen);
+      if (!screen.busy) return screen;
+      await new Promise((resolve) => setTimeout(resolve, 80));
+    }
+  } finally {
+    job = "";
   }
 }
+
+addEventListener("pagehide", cancel);
+document.addEventListener("visibilitychange", () => document.hidden && cancel());
+addEventListener("pageshow", (event) => event.persisted && location.reload()); // Back brings no old screen back

@@ -1,40 +1,48 @@
-import { $, call, follow, showScreen } from "./link.js";
+import { call, cancel, follow } from "./link.js";
+import { $, showScreen } from "./screen.js";
 
-const RESULT_MS = 6000;
+const GREETING_MS = 4000,
+  REFUSAL_MS = 10000,
+  TYPING_MS = 20000;
 let clearing;
 
-function offer(choices) {
+function offer(choices, focused = choices ? "speak" : "cancel") {
   $("choices").hidden = !choices;
   $("cancel").hidden = choices;
-  $(choices ? "speak" : "cancel").focus();
+  $(focused).focus();
 }
 
 function welcome() {
-  showScreen({ state: "idle", title: "Welcome", text: "Tap the button, then talk for a few seconds." });
+  $("name").value = "";
+  showScreen({ state: "idle", title: "Welcome", text: "Tap the button, then say your passphrase." });
+  offer(true);
+}
+
+function welcomeAfter(milliseconds) {
+  clearTimeout(clearing);
+  clearing = setTimeout(welcome, milliseconds);
 }
 
 async function attempt(request) {
   clearTimeout(clearing);
   offer(false);
   $("name").value = "";
-  try {
-    await follow(call("attempt", request));
-  } catch (error) {
-    showScreen({
-      state: "retry",
-      title: "Try again",
-      text: error.status ? error.message : "The kiosk is not running.",
-    });
-  }
-  offer(true);
-  clearing = setTimeout(welcome, RESULT_MS);
+  const screen = await follow(call("attempt", request)).catch((error) => ({
+    state: "retry",
+    title: "Try again",
+    text: error.message,
+  }));
+  if (screen.state === "idle") return welcome();
+  showScreen(screen);
+  offer(true, screen.wants_name ? "name" : "speak");
+  welcomeAfter(screen.state === "accept" ? GREETING_MS : REFUSAL_MS);
 }
 
 $("speak").onclick = () => attempt({});
-$("cancel").onclick = () => call("cancel", {});
+$("cancel").onclick = cancel;
+$("name").oninput = $("name").onpointerdown = () => welcomeAfter(TYPING_MS);
 $("claim").onsubmit = (event) => {
   event.preventDefault();
   attempt({ name: $("name").value });
 };
 welcome();
-offer(true);

@@ -12,6 +12,6 @@ SECTIONS {
     .data : { data_start = .; *(.data*) . = ALIGN(4); data_end = .; } > RAM AT > FLASH
     data_in_flash = LOADADDR(.data);
     .bss (NOLOAD) : { bss_start = .; *(.bss*) *(COMMON) . = ALIGN(8); bss_end = .; } > RAM
-    .heap_and_stack (NOLOAD) : { heap_start = .; end = .; . += 4K; stack_bottom = .; . += 12K; stack_top = .; } > RAM
+    .heap_and_stack (NOLOAD) : { heap_start = .; end = .; . += 2K; stack_bottom = .; . += 10K; stack_top = .; } > RAM
     .profile_flash (NOLOAD) : { *(.profile_flash) } > PROFILE
 }

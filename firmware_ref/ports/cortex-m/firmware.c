@@ -1,53 +1,98 @@
-/* The reference firmware: one profile, enrolled and verified through board.h. */
+/* A whole lock for one person: it finds the speech, runs a visit, counts failures and enrols, all through board.h. */
 #include "board.h"
 
 /* Written by `edge-spkr-tools export`. */
 extern const uint8_t spkr_model_data[];
 extern const size_t spkr_model_data_size;
 
-/* Verifying and enrolling share one work area. Built with a small one, the firmware can only verify. */
-static uint64_t work[WORK_BYTES / 8], model_memory[288], profile_memory[24];
+#ifndef CAN_ENROL
+#define CAN_ENROL 1 /* without it the lock needs far less RAM, and takes a profile that was made elsewhere */
+#endif
+
+/* Visits and enrolments share one work area. */
+static SPKR_MEMORY(work, CAN_ENROL ? SPKR_MOST_PROFILE_BYTES + SPKR_ENROLMENT_BYTES : SPKR_ATTEMPT_BYTES);
+static SPKR_MEMORY(model_memory, SPKR_MODEL_BYTES);
+static SPKR_MEMORY(profile_memory, SPKR_PROFILE_BYTES);
+static SPKR_MEMORY(visit_memory, SPKR_VISIT_BYTES(1));
 static spkr_enrolment *enrolment;
+static spkr_lockout lockout;
 static size_t work_used;
 
-static spkr_status verify(const spkr_model *model, const char *prompt, spkr_result *result) {
-    size_t size;
-    const void *stored = board_profile(&size);
-    spkr_profile *profile;
-    spkr_status status = spkr_profile_open(profile_memory, sizeof profile_memory, model, stored, size, &profile);
-    if (status != SPKR_OK) return status;
-
-    spkr_attempt_options options = {BOARD_RATE, SPKR_BACKEND_DEFAULT, 0, 0};
-    spkr_claim claim = {profile, prompt};
+static spkr_status hear_try(const spkr_model *model, spkr_visit *visit, spkr_claim claim, spkr_result *result) {
+    const int needs_hmm = !SPKR_WITH_DTW && spkr_profile_mode(claim.profile) == SPKR_PHRASE;
+    const spkr_attempt_options options = {.rate = BOARD_RATE,
+                                          .backend = needs_hmm ? SPKR_BACKEND_HMM : SPKR_BACKEND_DEFAULT};
     spkr_attempt *attempt;
     enrolment = NULL;
     work_used = spkr_attempt_size(model, &options, &claim, 1);
-    status = spkr_attempt_init(work, sizeof work, model, &options, &claim, 1, &attempt);
+    spkr_status status = spkr_attempt_init(work, sizeof work, model, &options, &claim, 1, &attempt);
+    if (status == SPKR_OK) status = spkr_visit_add(visit, attempt);
     if (status != SPKR_OK) return status;
     const int32_t *samples;
-    for (int count; (count = board_audio(&samples)) != 0;) {
+    for (int count; !spkr_attempt_is_over(attempt) && (count = board_audio(&samples)) != 0;) {
         if (count < 0) spkr_attempt_audio_lost(attempt);
         else spkr_attempt_push(attempt, samples, (size_t)count);
     }
     return spkr_attempt_result(attempt, spkr_attempt_finish(attempt), result);
 }
 
+/* The visit has been counted as a failure already. */
+static void hear_visit(const spkr_model *model) {
+    size_t size;
+    const void *stored = board_profile(&size);
+    spkr_profile *profile;
+    spkr_visit *visit = NULL;
+    spkr_result result = {.verdict = SPKR_REJECT};
+    uint32_t prompts = 0;
+    int guesses = 0;
+    spkr_status status = spkr_profile_open(profile_memory, sizeof profile_memory, model, stored, size, &profile);
+    if (status == SPKR_OK) status = spkr_visit_init(visit_memory, sizeof visit_memory, 1, &visit);
+    if (status != SPKR_OK) board_show_result(status, &result, 0);
+    /* A try in which nobody spoke is given back, and that ends the visit too. */
+    for (int left = SPKR_VISIT_TRIES; status == SPKR_OK && left && spkr_visit_tries_left(visit) == left; left--) {
+        char digits[SPKR_PROMPT_DIGITS + 1];
+        spkr_draw_prompt(board_random(), digits);
+        const spkr_claim claim = {profile, spkr_profile_mode(profile) == SPKR_CHALLENGE ? digits : NULL};
+        prompts += claim.prompt != NULL;
+        board_ask(claim.prompt, left < SPKR_VISIT_TRIES);
+        status = hear_try(model, visit, claim, &result);
+        guesses += result.is_guess;
+        board_show_result(status, &result, work_used);
+    }
+    if (status == SPKR_OK && result.verdict == SPKR_ACCEPT) {
+        board_unlock();
+        lockout = (spkr_lockout){0};
+    } else if (!guesses) {
+        spkr_lockout_refund(&lockout, prompts);
+    }
+}
+
+static void answer_the_door(const spkr_model *model) {
+    spkr_lockout_serve(&lockout, NULL, board_elapsed_ms());
+    /* Saved before it is heard, so that cutting the power undoes nothing. */
+    if (spkr_lockout_count(&lockout, NULL) && board_save_lockout(&lockout)) hear_visit(model);
+    board_save_lockout(&lockout);
+    if (lockout.wait_ms) board_show_delay(lockout.wait_ms);
+}
+
 static spkr_status add_take(const spkr_model *model, board_request request, spkr_progress *progress) {
     spkr_status status = SPKR_OK;
     if (!enrolment) {
-        spkr_enrolment_options options = {request.mode, BOARD_RATE, 1, NULL};
+        const spkr_enrolment_options options = {
+            .mode = request.mode, .highest_rate = BOARD_RATE, .lean = 1, .guided = 1};
         work_used = SPKR_MOST_PROFILE_BYTES + spkr_enrolment_size(model, &options);
-        if (work_used > sizeof work) return SPKR_BAD_MEMORY;
         status = spkr_enrolment_init((uint8_t *)work + SPKR_MOST_PROFILE_BYTES, sizeof work - SPKR_MOST_PROFILE_BYTES,
                                      model, &options, &enrolment);
     }
     if (status == SPKR_OK) status = spkr_enrolment_begin_take(enrolment, BOARD_RATE, request.digits);
     if (status != SPKR_OK) return status;
+    board_ask(request.digits, 0);
     const int32_t *samples;
     int count;
-    while ((count = board_audio(&samples)) > 0) spkr_enrolment_push(enrolment, samples, (size_t)count);
-    progress->reason = SPKR_AUDIO_LOST;
-    return count < 0 ? SPKR_OK : spkr_enrolment_end_take(enrolment, progress);
+    while ((count = board_audio(&samples)) > 0 && !spkr_enrolment_push(enrolment, samples, (size_t)count)) {
+    }
+    if (count < 0) spkr_enrolment_audio_lost(enrolment);
+    return spkr_enrolment_end_take(enrolment, progress);
 }
 
 static spkr_status save_profile(spkr_progress *progress) {
@@ -58,18 +103,22 @@ static spkr_status save_profile(spkr_progress *progress) {
     return status;
 }
 
+static void enrol(const spkr_model *model, board_request request) {
+    spkr_progress progress = {.reason = SPKR_NO_SPEECH};
+    const spkr_status status = !CAN_ENROL                         ? SPKR_UNSUPPORTED
+                               : request.action == BOARD_ADD_TAKE ? add_take(model, request, &progress)
+                                                                  : save_profile(&progress);
+    board_show_progress(status, &progress, work_used);
+}
+
 int main(void) {
     spkr_model *model;
     if (spkr_model_open(model_memory, sizeof model_memory, spkr_model_data, spkr_model_data_size, &model) != SPKR_OK)
         return 1;
+    lockout = board_lockout();
     for (board_request request; (request = board_wait()).action != BOARD_STOP;) {
-        spkr_result result = {.verdict = SPKR_REJECT};
-        spkr_progress progress = {.reason = SPKR_NO_SPEECH};
-        spkr_status status = request.action == BOARD_VERIFY     ? verify(model, request.digits, &result)
-                             : request.action == BOARD_ADD_TAKE ? add_take(model, request, &progress)
-                                                                : save_profile(&progress);
-        if (request.action == BOARD_VERIFY) board_show_result(status, &result, work_used);
-        else board_show_progress(status, &progress, work_used);
+        if (request.action == BOARD_VISIT) answer_the_door(model);
+        else enrol(model, request);
     }
     return 0;
 }

@@ -6,16 +6,20 @@
 #define EXPORT(name) __attribute__((export_name(#name))) name
 #define BLOCK 4096
 
-static uint32_t model_bytes[1 << 20], amendment_bytes[1 << 16], profile_bytes[SPKR_MOST_PROFILE_BYTES / 4];
-static uint64_t model_memory[512], profile_memory[32], frontend_memory[20000], work[110000];
+static uint32_t model_bytes[1 << 20], amendment_bytes[1 << 16], profile_bytes[SPKR_MOST_PROFILE_BYTES / 4],
+    enrolled_bytes[SPKR_MOST_PROFILE_BYTES / 4];
+static SPKR_MEMORY(model_memory, SPKR_MODEL_BYTES);
+static SPKR_MEMORY(profile_memory, SPKR_PROFILE_BYTES);
+static SPKR_MEMORY(visit_memory, SPKR_VISIT_BYTES(1));
+static SPKR_MEMORY(work, 880000);
 static int32_t samples[BLOCK];
 static char digits[16];
+
 static spkr_model *model;
 static spkr_profile *profile;
-static spkr_frontend *frontend;
+static spkr_visit *visit;
 static spkr_attempt *attempt;
 static spkr_enrolment *enrolment;
-static spkr_endpointer endpointer;
 static spkr_lockout lockout;
 static spkr_result result;
 static spkr_progress progress;
@@ -41,15 +45,27 @@ FIELD(result, score_q12)
 FIELD(result, threshold_q12)
 FIELD(result, word_score_q12)
 FIELD(result, word_threshold_q12)
+FIELD(result, is_guess)
 FIELD(progress, reason)
 FIELD(progress, percent)
 FIELD(progress, next_digit)
+FIELD(progress, takes)
+FIELD(progress, takes_wanted)
+FIELD(progress, kept)
+FIELD(progress, gave_up)
 FIELD(lockout, failures)
 FIELD(lockout, wait_ms)
+FIELD(lockout, faded_ms)
+FIELD(lockout, prompts_ms)
 
-void EXPORT(load_lockout)(uint32_t failures, uint32_t wait_ms) { lockout = (spkr_lockout){failures, wait_ms}; }
-void EXPORT(count_attempt)(void) { spkr_lockout_count(&lockout, SPKR_LONGEST_DELAY_MS); }
-void EXPORT(serve_delay)(uint32_t elapsed_ms) { spkr_lockout_serve(&lockout, elapsed_ms); }
+void EXPORT(load_lockout)(uint32_t failures, uint32_t wait_ms, uint32_t faded_ms, uint32_t prompts_ms) {
+    lockout = (spkr_lockout){failures, wait_ms, faded_ms, prompts_ms};
+}
+void EXPORT(count_failure)(void) { spkr_lockout_count(&lockout, NULL); }
+void EXPORT(serve_delay)(uint32_t elapsed_ms) { spkr_lockout_serve(&lockout, NULL, elapsed_ms); }
+void EXPORT(refund_failure)(uint32_t prompts) { spkr_lockout_refund(&lockout, prompts); }
+
+char *EXPORT(draw_prompt)(uint32_t random) { return spkr_draw_prompt(random, digits), digits; }
 
 int EXPORT(open_model)(size_t size) {
     return (int)spkr_model_open(model_memory, sizeof model_memory, model_bytes, size, &model);
@@ -67,31 +83,23 @@ int EXPORT(profile_mode)(void) { return (int)spkr_profile_mode(profile); }
 
 int EXPORT(profile_is_covered)(void) { return spkr_profile_is_covered(profile); }
 
-int EXPORT(begin_listening)(int32_t rate) {
-    return (int)spkr_frontend_init(frontend_memory, sizeof frontend_memory, model, rate, &frontend);
-}
-
-void EXPORT(begin_utterance)(void) { memset(&endpointer, 0, sizeof endpointer); }
-
-/* Whether the utterance has started. */
-int EXPORT(hear)(size_t count) {
-    static spkr_frame frames[BLOCK * 100 / SPKR_LOWEST_RATE + 2];
-    size_t made = spkr_frontend_push(frontend, samples, count, frames, sizeof frames / sizeof *frames);
-    return spkr_endpointer_push(&endpointer, model, frames, made);
-}
-
-int EXPORT(utterance_ended)(int32_t pause_ms, int32_t longest_ms) {
-    return spkr_endpointer_ended(&endpointer, pause_ms, longest_ms);
-}
+int EXPORT(begin_visit)(void) { return (int)spkr_visit_init(visit_memory, sizeof visit_memory, 1, &visit); }
+int EXPORT(tries_left)(void) { return visit ? spkr_visit_tries_left(visit) : 0; }
 
 int EXPORT(begin_attempt)(int32_t rate) {
     spkr_attempt_options options = {.rate = rate};
     spkr_claim claim = {profile, digits[0] ? digits : NULL};
     enrolment = NULL;
-    return (int)spkr_attempt_init(work, sizeof work, model, &options, &claim, 1, &attempt);
+    spkr_status status = spkr_attempt_init(work, sizeof work, model, &options, &claim, 1, &attempt);
+    if (status == SPKR_OK) status = visit ? spkr_visit_add(visit, attempt) : SPKR_WRONG_STATE;
+    if (status != SPKR_OK) attempt = NULL;
+    return (int)status;
 }
 
-int EXPORT(push_attempt)(size_t count) { return attempt && spkr_attempt_push(attempt, samples, count); }
+/* Whether to stop listening. */
+int EXPORT(push_attempt)(size_t count) {
+    return !attempt || spkr_attempt_push(attempt, samples, count) || spkr_attempt_is_over(attempt);
+}
 
 int EXPORT(finish_attempt)(int audio_lost) {
     memset(&result, 0, sizeof result);
@@ -99,29 +107,30 @@ int EXPORT(finish_attempt)(int audio_lost) {
     return (int)(attempt ? spkr_attempt_result(attempt, spkr_attempt_finish(attempt), &result) : SPKR_WRONG_STATE);
 }
 
-int EXPORT(begin_enrolment)(int mode) {
-    spkr_enrolment_options options = {.mode = (spkr_mode)mode};
+int EXPORT(begin_enrolment)(int mode, int extends) {
+    spkr_enrolment_options options = {.mode = (spkr_mode)mode, .extend = extends ? profile : NULL, .guided = 1};
     attempt = NULL;
     memset(&progress, 0, sizeof progress);
-    return (int)spkr_enrolment_init(work, sizeof work, model, &options, &enrolment);
+    const spkr_status status = spkr_enrolment_init(work, sizeof work, model, &options, &enrolment);
+    if (status == SPKR_OK) spkr_enrolment_progress(enrolment, &progress);
+    return (int)status;
 }
 
 int EXPORT(begin_take)(int32_t rate) {
     return (int)(enrolment ? spkr_enrolment_begin_take(enrolment, rate, digits[0] ? digits : NULL) : SPKR_WRONG_STATE);
 }
 
-void EXPORT(push_take)(size_t count) {
-    if (enrolment) spkr_enrolment_push(enrolment, samples, count);
-}
+int EXPORT(push_take)(size_t count) { return !enrolment || spkr_enrolment_push(enrolment, samples, count); }
 
 int EXPORT(end_take)(void) {
     return (int)(enrolment ? spkr_enrolment_end_take(enrolment, &progress) : SPKR_WRONG_STATE);
 }
 
-/* The profile's size in its buffer, or 0 if the enrolment was refused. */
+void *EXPORT(enrolled_buffer)(void) { return enrolled_bytes; }
+
+/* The new profile's size in that buffer, or 0 if the enrolment was refused. */
 size_t EXPORT(finish_enrolment)(void) {
     size_t size = 0;
-    profile = NULL;
-    if (enrolment) spkr_enrolment_finish(enrolment, profile_bytes, &size, &progress);
+    if (enrolment) spkr_enrolment_finish(enrolment, enrolled_bytes, &size, &progress);
     return size;
 }

@@ -1,182 +1,302 @@
-// The screens, and what leads from one to the next.
+// What leads from one screen to the next. The voice is replaced or deleted only while the app is unlocked.
 import { Core, downloadModel } from "./core.js";
+import { gatherTakes, hearVisit } from "./listening.js";
 import { Microphone } from "./microphone.js";
+import { hashOf, newCode } from "./recovery.js";
 import settings from "./settings.js";
-import { loadOwner, lockout, saveOwner } from "./storage.js";
+import { changeOwner, loadOwner, Lockout, serveTime } from "./storage.js";
+import { show, showLevel } from "./view.js";
 
-const $ = (id) => document.getElementById(id);
-let core, mode, microphone, countdown;
+const ENROLLING = "edge-spkr enrolling"; // in sessionStorage, so that a reload can say what it cut short
+const CUT_SHORT = "The recording was cut short, so nothing was changed.";
+const INSTALL_FIRST =
+  "On an iPhone, first add this page to the Home Screen and open it there. The installed app has storage of its own, and Safari erases a site's after a week without a visit.";
+let core, owner, mode, lockout, codeLockout, microphone;
+let unlocked = false;
+let absences = 0; // what was begun before the app last went to the background may not end unlocked
 
-function show(state, title, { text = "", digits = "", buttons = [], result = null } = {}) {
-  clearTimeout(countdown);
-  document.body.dataset.state = state;
-  $("title").textContent = title;
-  $("text").textContent = text;
-  $("digits").textContent = [...digits].join(" ");
-  $("countdown").textContent = "";
-  $("level").hidden = state !== "listening";
-  $("progress").hidden = true;
-  $("figures").hidden = !result;
-  if (result) {
-    $("verdict").textContent = result.verdict;
-    $("score").textContent = `${result.score.toFixed(1)} (threshold ${result.threshold.toFixed(1)})`;
-    $("words").textContent = `${result.wordScore.toFixed(1)} (threshold ${result.wordThreshold.toFixed(1)})`;
-    $("latency").textContent = `${result.latencyMs.toFixed(1)} ms`;
-  }
-  for (const button of document.querySelectorAll("nav button")) button.hidden = !buttons.includes(button.id);
-  $(buttons[0])?.focus();
+class Abandoned extends Error {
+  name = "AbortError";
 }
 
-async function showHome(state = "idle", title = null, details = {}) {
-  if (!mode) {
-    const text = "Teach this phone your voice. Nothing that you say leaves it.";
-    return show(state, title ?? "Set up voice unlock", {
-      text,
-      ...details,
-      buttons: ["enrol-phrase", "enrol-challenge"],
-    });
-  }
-  if (!core.wasm.profile_is_covered())
-    return show("retry", "Set up your voice again", { text: settings.notes.enrol_again, buttons: ["delete"] });
-  const secondsLeft = await lockout.secondsLeft();
-  if (!secondsLeft) {
-    const text = mode === "phrase" ? "Tap, then say your passphrase." : "Tap, then read out the five digits.";
-    return show(state, title ?? "Locked", { text, ...details, buttons: ["unlock", "delete"] });
-  }
-  show("reject", "Too many attempts", { text: "Wait for the countdown, with the app open.", buttons: ["delete"] });
-  const tick = async (left) => {
-    if (!left) return showHome();
-    $("countdown").textContent = `${left} s`;
-    countdown = setTimeout(
-      () => guarded(async () => (await lockout.serve(core, left, 1), tick(await lockout.secondsLeft()))),
-      1000,
-    );
-  };
-  tick(secondsLeft);
-}
-
-async function withMicrophone(core, work) {
-  show("idle", "Starting the microphone");
-  microphone = await Microphone.open(core, (level) => ($("level").value = level));
-  try {
-    return await work();
-  } finally {
-    microphone.close();
-  }
-}
-
-async function enrol(chosenMode) {
-  // The stored voice and its model stay in use until the new ones are saved.
-  const newest = await Core.load(await downloadModel());
-  const enrolment = newest.enrolment(chosenMode);
-  await withMicrophone(newest, async () => {
-    for (let advice = "", badTakes = 0; enrolment.progress().percent < 100;) {
-      const { percent, nextDigit } = enrolment.progress();
-      const digit = chosenMode === "challenge" ? String(nextDigit) : "";
-      const title = digit ? "Say this digit" : percent ? "Say it again" : "Say your passphrase";
-      const hint = digit
-        ? "Each digit comes three times. Any language works."
-        : "Three or more words, in any language, three times.";
-      show("listening", title, { text: advice || hint, digits: digit, buttons: ["cancel"] });
-      Object.assign($("progress"), { hidden: false, value: percent });
-      enrolment.beginTake(microphone.rate, digit);
-      const spoke = await microphone.utterance(enrolment.push, settings.takes[chosenMode]);
-      advice = settings.advice[spoke ? enrolment.endTake().reason : "no_speech"];
-      badTakes = advice ? badTakes + 1 : 0;
-      if (badTakes === settings.mostBadTakes) throw new Error(advice);
+const action =
+  (work) =>
+  async (...given) => {
+    try {
+      await work(...given);
+    } catch (error) {
+      const text = error.name === "AbortError" ? (sessionStorage.getItem(ENROLLING) ? CUT_SHORT : "") : error.message;
+      sessionStorage.removeItem(ENROLLING);
+      await home(error.name === "AbortError" ? { text } : { state: "retry", title: "That did not work", text }).catch(
+        cannotStart,
+      );
     }
-  });
-  const profile = enrolment.finish();
-  if (!profile)
-    return showHome("retry", "Please start again", {
-      text: settings.advice[enrolment.progress().reason].replace("This take", "One take"),
-    });
-  await saveOwner({ profile, model: newest.model });
-  core = newest;
-  await lockout.clear();
-  navigator.storage?.persist?.();
-  mode = core.openProfile(profile);
-  await showHome("idle", "Your voice is set up");
+  };
+
+function stillHere() {
+  const before = absences;
+  return () => {
+    if (absences !== before) throw new Abandoned();
+  };
 }
 
-function freshPrompt() {
-  const digits = new Set(); // no digit twice, as in the runtime
-  while (digits.size < 5) {
-    const [byte] = crypto.getRandomValues(new Uint8Array(1));
-    if (byte < 250) digits.add(byte % 10);
+async function load() {
+  owner = await loadOwner();
+  mode = null;
+  try {
+    core = await Core.load(owner?.model ?? (await downloadModel()));
+    mode = owner && core.openProfile(owner.profile);
+  } catch (error) {
+    if (!owner) throw error;
+    core = await Core.load(await downloadModel()); // the stored voice is damaged, and the recovery code still works
   }
-  return [...digits].join("");
+}
+
+const choices = () => ({
+  "Use a passphrase": action(() => enrol("phrase")),
+  "Use prompted digits": action(() => enrol("challenge")),
+});
+
+async function home({ text = "", ...news } = {}) {
+  if (!owner) {
+    const welcome =
+      navigator.standalone === false ? INSTALL_FIRST : "Teach this phone your voice. Nothing that you say leaves it.";
+    return show({ state: "idle", title: "Set up voice unlock", text: text || welcome, ...news, actions: choices() });
+  }
+  if (unlocked) return showUnlocked({ text, ...news });
+  const recovery = owner.codes?.length ? { "Use the recovery code": action(askForCode) } : {};
+  if (!mode || !core.wasm.profile_is_covered()) {
+    const way = owner.codes?.length
+      ? "Use the recovery code."
+      : "To start again, clear this site's data in the browser.";
+    return show({
+      state: "retry",
+      title: "Your voice cannot be checked",
+      text: `${settings.notes[mode ? "enrol_again" : "damaged"]} ${way}`,
+      actions: recovery,
+    });
+  }
+  if (await lockout.secondsLeft()) {
+    const wait = { lockout, afterwards: action(home) };
+    return show({
+      state: "reject",
+      title: "Too many attempts",
+      text: "Wait, with the app open.",
+      actions: recovery,
+      plain: true,
+      wait,
+    });
+  }
+  text ||= mode === "phrase" ? "Tap, then say your passphrase." : "Tap, then read out the five digits.";
+  show({ state: "idle", title: "Locked", text, ...news, actions: { Unlock: action(unlock), ...recovery } });
+}
+
+function showUnlocked({ text, ...news }) {
+  text ||= `This is the demo's private screen. ${mode && !core.isNewest ? settings.notes.old_model : ""}`;
+  const adding = mode && core.wasm.profile_is_covered() ? { "Add takes": action(() => enrol(mode, true)) } : {};
+  const back = { Back: action(() => home()) };
+  const actions = {
+    "Lock again": action(lock),
+    ...adding,
+    "Enrol again": () =>
+      show({
+        state: "idle",
+        title: "Enrol again",
+        text: "Your voice stays as it is until the new one is saved.",
+        actions: { ...choices(), ...back },
+      }),
+    "Delete my voice": () =>
+      show({
+        state: "retry",
+        title: "Delete your voice?",
+        text: "Anyone can then set this app up.",
+        actions: { ...back, Delete: action(forget) },
+      }),
+  };
+  show({ state: "accept", title: "Unlocked", text, ...news, actions });
+}
+
+function lock() {
+  unlocked = false;
+  return home();
+}
+
+async function withMicrophone(work) {
+  const check = stillHere();
+  show({ state: "idle", title: "Starting the microphone" });
+  const opened = (microphone = await Microphone.open(showLevel));
+  try {
+    check();
+    return await work(opened, { Cancel: () => opened.close() });
+  } finally {
+    opened.close();
+  }
 }
 
 async function unlock() {
-  const result = await withMicrophone(core, async () => {
-    if (!(await lockout.countAttempt(core))) return null;
-    const prompt = mode === "challenge" ? freshPrompt() : "";
-    const [shownAt, shownOn] = [performance.now(), Date.now()]; // the first clock stops while a phone sleeps
-    show("listening", prompt ? "Read out these digits" : "Say your passphrase", {
-      digits: prompt,
-      buttons: ["cancel"],
-    });
-    const attempt = core.attempt(microphone.rate, prompt);
-    await microphone.utterance(attempt.push, settings.attempt);
-    const late = prompt && Math.max(performance.now() - shownAt, Date.now() - shownOn) > 1000 * settings.promptSeconds;
-    const found = attempt.finish();
-    return late ? { ...found, verdict: "retry", reason: "prompt_expired" } : found;
+  const check = stillHere();
+  const result = await withMicrophone(async (opened, actions) => {
+    await load(); // another tab may have changed the voice
+    if (!mode || !(await lockout.count())) return null;
+    const heard = { results: [], prompts: [] };
+    const ask = (digits, text) =>
+      show({
+        state: "listening",
+        title: digits ? "Read out these digits" : "Say your passphrase",
+        text,
+        digits,
+        actions,
+        plain: true,
+      });
+    opened.discard();
+    try {
+      return await hearVisit(core, mode, opened, ask, heard);
+    } finally {
+      if (!heard.results.some((each) => each.isGuess)) await lockout.refund(heard.prompts.length);
+    }
   });
-  if (result?.verdict === "accept") {
-    await lockout.clear();
-    return show("accept", "Unlocked", {
-      text: `This is the demo's private screen. ${core.isNewest ? "" : settings.notes.old_model}`,
-      buttons: ["lock", ...(core.isNewest ? [] : ["enrol-again"]), "delete"],
-      result,
+  if (result?.verdict === "accept") return admit(check, { result });
+  if (!result) return home();
+  // Neither the scores nor which check failed: they would tell a stranger that the phrase was right.
+  const isRetry = result.verdict === "retry";
+  await home({
+    state: result.verdict,
+    title: isRetry ? "Try again" : "Not recognised",
+    text: isRetry ? settings.advice[result.reason] : "",
+  });
+}
+
+// An owner who has yet to keep a recovery code gets one now. Those shown before stay good until they keep one.
+async function admit(check, news) {
+  await Promise.all([lockout.clear(), codeLockout.clear()]);
+  const code = !owner.hasKeptCode && newCode();
+  const hash = code && (await hashOf(code));
+  check();
+  if (code) await amend((now) => ({ codes: [...(now.codes ?? []).slice(-4), hash] }));
+  check();
+  unlocked = true;
+  if (!code) return home(news);
+  const text = "Write it down, away from this phone. It is shown only now, and is the only way in without your voice.";
+  const kept = action(async () => (await amend(() => ({ codes: [hash], hasKeptCode: true })), home(news)));
+  show({ state: "idle", title: "Your recovery code", code, text, actions: { "I have written it down": kept } });
+}
+
+async function amend(fields) {
+  await changeOwner((now) => now && { ...now, ...fields(now) });
+  owner = await loadOwner();
+}
+
+async function askForCode(_, text = "") {
+  const actions = { Back: action(() => home()) };
+  if (await codeLockout.secondsLeft()) {
+    const wait = { lockout: codeLockout, afterwards: action(askForCode) };
+    return show({
+      state: "reject",
+      title: "Too many wrong codes",
+      text: "Wait, with the app open.",
+      actions,
+      plain: true,
+      wait,
     });
   }
-  if (!result) return showHome();
-  await showHome(result.verdict, result.verdict === "retry" ? "Try again" : "Not recognised", {
-    text: settings.advice[result.reason],
-    result,
+  show({
+    state: text ? "reject" : "idle",
+    title: "Enter the recovery code",
+    text,
+    onCode: action(recover),
+    actions,
+    plain: true,
   });
+}
+
+async function recover(typed) {
+  const check = stillHere();
+  if (!(await codeLockout.count())) return askForCode();
+  await load();
+  if (!owner?.codes?.includes(await hashOf(typed))) return askForCode(null, "That code is wrong.");
+  await amend(() => ({ hasKeptCode: false })); // it has been out of its drawer, so a new one replaces it
+  await admit(check, { text: "Add takes or enrol again, so that your voice works next time." });
+}
+
+async function enrol(chosenMode, extend = false) {
+  if (owner && !unlocked) throw new Abandoned();
+  // The stored voice and its model stay in use until the new ones are saved.
+  const enrolling = await Core.load(extend ? owner.model : await downloadModel());
+  if (extend) enrolling.openProfile(owner.profile);
+  await carryOn(
+    enrolling.enrolment(chosenMode, extend),
+    enrolling.model,
+    extend ? "The takes were added" : "Your voice is set up",
+  );
+}
+
+async function carryOn(enrolment, model, title) {
+  const [check, before] = [stillHere(), absences];
+  sessionStorage.setItem(ENROLLING, "1");
+  let profile;
+  try {
+    profile = await withMicrophone((opened, actions) =>
+      gatherTakes(enrolment, opened, (request) => show({ state: "listening", ...request, actions, plain: true })),
+    );
+  } catch (error) {
+    if (owner || absences === before) throw error;
+    // With no voice to protect yet, a call or a notification need not cost the takes so far.
+    const actions = {
+      "Carry on": action(() => carryOn(enrolment, model, title)),
+      "Start again": action(() => (sessionStorage.removeItem(ENROLLING), home())),
+    };
+    return show({ state: "idle", title: "Paused", text: "The takes so far are kept.", actions });
+  }
+  await changeOwner((now) => {
+    if (now && !unlocked) throw new Error("A voice is already set up. Unlock to replace it.");
+    return { ...now, profile, model };
+  }).finally(load);
+  sessionStorage.removeItem(ENROLLING);
+  navigator.storage?.persist?.();
+  await admit(check, { title });
 }
 
 async function forget() {
-  if (!confirm("Delete your voice from this phone?")) return;
-  await saveOwner(null);
-  await start();
+  if (!unlocked) throw new Abandoned();
+  await changeOwner(() => undefined);
+  await load();
+  await lock();
+}
+
+function leave() {
+  const wasListening = microphone && !microphone.closed;
+  absences++;
+  microphone?.close();
+  if (!unlocked) return;
+  unlocked = false;
+  show({ state: "idle", title: "Locked" }); // at once, before the phone takes its picture of the app
+  if (!wasListening) action(home)();
+}
+
+function cannotStart(error) {
+  show({
+    state: "retry",
+    title: "The app could not start",
+    text: error.message,
+    actions: { "Try again": () => location.reload() },
+  });
 }
 
 async function start() {
-  mode = core = null;
-  const owner = await loadOwner();
-  core = await Core.load(owner?.model ?? (await downloadModel()));
-  mode = owner && core.openProfile(owner.profile);
-  await showHome();
+  await load();
+  [lockout, codeLockout] = ["lockout", "code lockout"].map((key) => new Lockout(key, core));
+  serveTime([lockout, codeLockout]);
+  document.addEventListener("visibilitychange", () => document.hidden && leave());
+  addEventListener("pagehide", leave);
+  const text = sessionStorage.getItem(ENROLLING) ? CUT_SHORT : "";
+  sessionStorage.removeItem(ENROLLING);
+  await home({ text });
 }
 
-async function guarded(action) {
-  try {
-    await action();
-  } catch (error) {
-    if (error.name === "AbortError") return showHome();
-    await showHome("retry", "That did not work", { text: error.message });
-  }
-}
-
-if (!window.isSecureContext) {
-  show("retry", "This page needs HTTPS", {
-    text: "Browsers give the microphone only to pages served over HTTPS, or from localhost.",
-  });
+if (window.isSecureContext) {
+  navigator.serviceWorker?.register("offline.js").catch(() => null); // it is tried again at the next start
+  start().catch(cannotStart);
 } else {
-  const actions = {
-    "enrol-phrase": () => enrol("phrase"),
-    "enrol-challenge": () => enrol("challenge"),
-    "enrol-again": () => enrol(mode),
-    unlock,
-    lock: showHome,
-    delete: forget,
-  };
-  for (const [id, action] of Object.entries(actions)) $(id).onclick = () => guarded(action);
-  $("cancel").onclick = () => microphone.close();
-  document.addEventListener("visibilitychange", () => document.hidden && microphone?.close());
-  navigator.serviceWorker?.register("offline.js");
-  start().catch((error) => show("retry", "The app could not start", { text: error.message, buttons: ["delete"] }));
+  const text = "Browsers give the microphone only to pages served over HTTPS, or from localhost.";
+  show({ state: "retry", title: "This page needs HTTPS", text });
 }

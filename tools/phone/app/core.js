@@ -4,9 +4,13 @@ import settings from "./settings.js";
 const BLOCK = 4096;
 
 async function download(file) {
-  const response = await fetch(file);
-  if (!response.ok) throw new Error(`Could not load ${file}. Connect once, and reload.`);
-  return new Uint8Array(await response.arrayBuffer());
+  try {
+    const response = await fetch(file);
+    if (response.ok) return new Uint8Array(await response.arrayBuffer());
+  } catch {
+    // It is explained below.
+  }
+  throw new Error(`Could not load ${file}. The app needs the network once.`);
 }
 
 export const downloadModel = () => download("model.spkr");
@@ -41,11 +45,21 @@ export class Core {
     return BigInt.asUintN(64, this.wasm.model_identity()) === BigInt(`0x${settings.modelIdentity}`);
   }
 
-  // What a stored lockout becomes after the core's count_attempt or serve_delay.
-  changedLockout({ failures, secondsLeft }, change, ...values) {
-    this.wasm.load_lockout(failures, secondsLeft * 1000);
+  // What a stored lockout becomes after the core's count_failure, serve_delay or refund_failure.
+  changedLockout({ failures = 0, secondsLeft = 0, fadedMs = 0, promptsMs = 0 } = {}, change, ...values) {
+    this.wasm.load_lockout(failures, Math.round(secondsLeft * 1000), fadedMs, promptsMs);
     this.wasm[change](...values);
-    return { failures: this.read("lockout.failures"), secondsLeft: this.read("lockout.wait_ms") / 1000 };
+    return {
+      failures: this.read("lockout.failures"),
+      secondsLeft: this.read("lockout.wait_ms") / 1000,
+      fadedMs: this.read("lockout.faded_ms"),
+      promptsMs: this.read("lockout.prompts_ms"),
+    };
+  }
+
+  drawPrompt() {
+    const address = this.wasm.draw_prompt(crypto.getRandomValues(new Uint32Array(1))[0]);
+    return String.fromCharCode(...new Uint8Array(this.wasm.memory.buffer, address, 5));
   }
 
   put(bufferFor, Kind, values) {
@@ -63,9 +77,10 @@ export class Core {
     if (!samples.every(Number.isFinite)) throw new Error("The microphone gave samples that are not sound.");
     let any = false;
     for (let start = 0; start < samples.length; start += BLOCK) {
-      const block = Int32Array.from(samples.subarray(start, start + BLOCK), widen);
-      this.put(this.wasm.sample_buffer, Int32Array, block);
-      any = Boolean(push(block.length)) || any;
+      const count = Math.min(samples.length - start, BLOCK);
+      const block = new Int32Array(this.wasm.memory.buffer, this.wasm.sample_buffer(count), count);
+      for (let i = 0; i < count; i++) block[i] = widen(samples[start + i]);
+      any = Boolean(push(count)) || any;
     }
     return any;
   }
@@ -76,15 +91,11 @@ export class Core {
     return settings.modes[this.wasm.profile_mode()];
   }
 
-  endpointer(rate) {
-    check(this.wasm.begin_listening(rate), "microphone's sample rate");
-    return {
-      begin: this.wasm.begin_utterance,
-      started: (samples) => this.feed(this.wasm.hear, samples),
-      ended: ({ pause, longest }) => this.wasm.utterance_ended(pause * 1000, longest * 1000),
-    };
+  beginVisit() {
+    check(this.wasm.begin_visit(), "visit");
   }
 
+  // The visit's next try. Its push returns whether to stop listening.
   attempt(rate, prompt) {
     this.putDigits(prompt);
     check(this.wasm.begin_attempt(rate), "attempt");
@@ -103,20 +114,25 @@ export class Core {
           threshold: this.read("result.threshold_q12") / 4096,
           wordScore: this.read("result.word_score_q12") / 4096,
           wordThreshold: this.read("result.word_threshold_q12") / 4096,
+          isGuess: Boolean(this.read("result.is_guess")),
           latencyMs: performance.now() - lastPush,
         };
       },
     };
   }
 
-  enrolment(mode) {
-    check(this.wasm.begin_enrolment(settings.modes.indexOf(mode)), "enrolment");
+  enrolment(mode, extend = false) {
+    check(this.wasm.begin_enrolment(settings.modes.indexOf(mode), extend), "enrolment");
     const progress = () => ({
       reason: settings.reasons[this.read("progress.reason")],
       percent: this.read("progress.percent"),
       nextDigit: this.read("progress.next_digit"),
+      ...Object.fromEntries(
+        ["takes", "takes_wanted", "kept", "gave_up"].map((name) => [name, this.read(`progress.${name}`)]),
+      ),
     });
     return {
+      mode,
       progress,
       beginTake: (rate, digits) => {
         this.putDigits(digits);
@@ -130,7 +146,7 @@ export class Core {
       // The profile's bytes, or null if it was refused.
       finish: () => {
         const size = this.wasm.finish_enrolment();
-        return size ? new Uint8Array(this.wasm.memory.buffer, this.wasm.profile_buffer(0), size).slice() : null;
+        return size ? new Uint8Array(this.wasm.memory.buffer, this.wasm.enrolled_buffer(), size).slice() : null;
       },
     };
   }

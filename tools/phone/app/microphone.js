@@ -1,7 +1,7 @@
-// Captures at the device's own rate, with the browser's voice processing off, and finds utterances.
-import settings from "./settings.js";
+// Captures at the device's own rate, with the browser's voice processing off.
 
 const FROZEN_MS = 2000;
+const MUTED = "The microphone is muted, or gives only silence. Turn it on, and try again.";
 const FAILURES = {
   NotAllowedError: "The microphone is blocked. Allow it in this site's settings, and try again.",
   NotFoundError: "No microphone was found.",
@@ -11,13 +11,12 @@ const FAILURES = {
 export class Microphone {
   blocks = [];
 
-  static async open(core, showLevel) {
+  static async open(showLevel) {
     const audio = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
     const context = new AudioContext(); // before any waiting, while the tap still counts as permission to start
     const microphone = Object.assign(new Microphone(), { context, showLevel, rate: context.sampleRate });
     try {
       microphone.stream = await navigator.mediaDevices.getUserMedia({ audio });
-      microphone.endpointer = core.endpointer(microphone.rate);
       await context.audioWorklet.addModule("capture.js");
       const node = new AudioWorkletNode(context, "capture", {
         numberOfOutputs: 0,
@@ -44,6 +43,10 @@ export class Microphone {
     if (this.context.state !== "closed") this.context.close();
   }
 
+  discard() {
+    this.blocks.length = 0;
+  }
+
   async next() {
     if (!this.blocks.length && !this.closed) {
       let timer;
@@ -58,21 +61,17 @@ export class Microphone {
     const samples = this.blocks.shift();
     const power = samples.reduce((sum, sample) => sum + sample * sample, 0) / samples.length;
     this.showLevel(Math.max(1 + (10 * Math.log10(power + 1e-12)) / 70, 0));
-    return { samples, seconds: samples.length / this.rate, started: this.endpointer.started(samples) };
+    return samples;
   }
 
-  // Gives one utterance to push, until that returns true or the speaker stops. Returns false if nobody spoke.
-  async utterance(push, limits) {
-    this.endpointer.begin();
-    const recent = [];
-    for (let waited = 0; !recent.at(-1)?.started; waited += recent.at(-1).seconds) {
-      if (waited > settings.waitSeconds) return false;
-      recent.push(await this.next());
-      if (recent.length * recent[0].seconds > settings.preRollSeconds) recent.shift();
+  // Gives audio to push, until that returns true.
+  async listen(push) {
+    let hasSound = false;
+    for (let isOver = false; !isOver;) {
+      const samples = await this.next();
+      hasSound ||= samples.some((sample) => sample !== samples[0]);
+      isOver = push(samples);
     }
-    while (recent.length || !this.endpointer.ended(limits)) {
-      if (push((recent.shift() ?? (await this.next())).samples)) break;
-    }
-    return true;
+    if (!hasSound) throw new Error(MUTED);
   }
 }

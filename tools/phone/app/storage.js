@@ -1,4 +1,4 @@
-// What the browser keeps: the profile with the model that made it, and the lockout.
+// What the browser keeps: the profile with its model and recovery codes, and the lockouts.
 
 const opened = () =>
   new Promise((resolve, reject) => {
@@ -15,29 +15,43 @@ async function update(key, change) {
     const transaction = database.transaction("kept", change ? "readwrite" : "readonly", { durability: "strict" });
     const kept = transaction.objectStore("kept");
     const request = kept.get(key);
-    request.onsuccess = () => change && kept.put(change(request.result), key);
+    request.onsuccess = () => {
+      try {
+        if (change) kept.put(change(request.result), key);
+      } catch (error) {
+        reject(error);
+        transaction.abort();
+      }
+    };
     transaction.oncomplete = () => resolve(request.result);
     transaction.onabort = () => reject(new Error("The browser could not save to its storage."));
   }).finally(() => database.close());
 }
 
 export const loadOwner = () => update("owner");
-export const saveOwner = (owner) => update("owner", () => owner);
+export const changeOwner = (change) => update("owner", change);
 
-// The seconds left are counted down only while the app is open, so reloading or setting the clock does not help.
-const NO_FAILURES = { failures: 0, secondsLeft: 0 };
+export class Lockout {
+  constructor(key, core) {
+    const changed = (...how) => update(key, (now) => core.changedLockout(now, ...how));
+    this.secondsLeft = async () => Math.ceil((await update(key))?.secondsLeft ?? 0);
+    // Records a failure before anything is heard. False during a delay.
+    this.count = async () => !(await changed("count_failure"))?.secondsLeft;
+    this.refund = (prompts) => changed("refund_failure", prompts);
+    this.clear = () => update(key, () => undefined);
+    this.serve = async (milliseconds) => {
+      const now = await update(key);
+      if (now?.failures || now?.promptsMs) await changed("serve_delay", milliseconds);
+    };
+  }
+}
 
-export const lockout = {
-  secondsLeft: async () => ((await update("lockout")) ?? NO_FAILURES).secondsLeft,
-  serve: (core, from, seconds) =>
-    update("lockout", (now = NO_FAILURES) =>
-      now.secondsLeft === from ? core.changedLockout(now, "serve_delay", seconds * 1000) : now,
-    ),
-  clear: () => update("lockout", () => NO_FAILURES),
-
-  // Records a failure before the attempt is heard. False during a delay.
-  async countAttempt(core) {
-    const before = await update("lockout", (now = NO_FAILURES) => core.changedLockout(now, "count_attempt"));
-    return !before?.secondsLeft;
-  },
-};
+// Time is served only while the app is open, and in one tab at a time, so neither the clock nor a reload shortens it.
+export function serveTime(lockouts) {
+  navigator.locks.request(`edge-spkr time ${location.pathname.replace(/[^/]*$/, "")}`, async () => {
+    for (;;) {
+      await new Promise((resolve) => setTimeout(resolve, 1000));
+      for (const lockout of lockouts) await lockout.serve(1000).catch(() => null);
+    }
+  });
+}

@@ -1,0 +1,89 @@
+"""A visit at a microphone: ask, listen, and ask once more."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from ..attempt import Attempt
+from ..core.header import VISIT_TRIES, WAIT_SECONDS
+from ..prompts import Prompt
+from ..results import Result
+from ..visit import Visit
+from ..wording import FINAL_REASONS, ONCE_MORE
+from .utterances import Listener, Utterance
+
+ANSWER_SECONDS = 20.0  # from showing a prompt to the end of its answer
+MOST_ROUNDS = VISIT_TRIES + 2  # lost audio uses up no try
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the speaker is asked for."""
+
+    digits: str = ""  # of the prompt
+    refused: Result | None = None  # the try before
+
+    @property
+    def preamble(self) -> str:
+        if self.refused is None:
+            return ""
+        return f"{self.refused.advice} {ONCE_MORE}" if self.refused.verdict == "retry" else ONCE_MORE
+
+    def __str__(self) -> str:
+        return "\n".join(
+            filter(None, [self.preamble, f"Say {' '.join(self.digits)}." if self.digits else "Speak now."])
+        )
+
+
+@dataclass(frozen=True)
+class Try:
+    result: Result
+    attempt: Attempt | None = None  # None if nobody spoke
+
+
+def hear_tries(
+    visit: Visit,
+    listener: Listener,
+    is_challenge: bool,
+    ask: Callable[[Request], None],
+    *,
+    overheard: Utterance | None = None,
+    first_prompt: str | None = None,
+) -> Iterator[Try]:
+    """Until one is accepted, none is left, or the speaker has gone. `overheard` is a first try that nobody asked
+    for."""
+    refused, utterance, used = None, overheard, set[str]()
+    for number in range(MOST_ROUNDS):
+        prompt = _fresh_prompt(used) if is_challenge and (number or not first_prompt) else None
+        digits = prompt.digits if prompt else "" if number else first_prompt or ""
+        used.add(digits)
+        if number or not overheard:
+            if utterance:
+                utterance.skip()
+            ask(Request(digits, refused))
+            if prompt:
+                prompt.shown()
+            utterance = listener.wait_for_speech(WAIT_SECONDS)
+        if not utterance:
+            yield Try(Result("retry", "no_speech"))
+            return
+        if not visit.has_anyone(bool(digits)):
+            yield Try(Result("reject", "nobody_enrolled"))
+            return
+        attempt = visit.stream(sample_rate=utterance.sample_rate, prompt=prompt or digits or None)
+        refused = utterance.judge(attempt, lambda prompt=prompt: bool(prompt and prompt.expired))  # type: ignore[misc]
+        yield Try(refused, attempt)
+        if not visit.tries_left or refused.reason in FINAL_REASONS:
+            return
+
+
+def _fresh_prompt(used: set[str]) -> Prompt:
+    while (prompt := Prompt(ANSWER_SECONDS)).digits in used:
+        pass
+    return prompt
+
+
+def outcome(results: list[Result]) -> Result:
+    """Of a visit. Walking away after a refusal leaves it a refusal."""
+    return next((result for result in reversed(results) if result.was_a_guess), results[-1])

@@ -1,0 +1,102 @@
+"""Up to three tries by one person, weighed together."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from .attempt import Attempt
+from .audio.sources import Source
+from .core.attempt import CoreVisit
+from .core.header import VISIT_GAP_SECONDS, VISIT_TRIES
+from .core.model import Profile
+from .errors import UsageError
+from .prompts import Prompt
+from .results import Result
+from .terms import Backend, Mode
+
+if TYPE_CHECKING:
+    from .verifier import Verifier
+
+
+class Visit:
+    """Up to three tries, weighed together. `Verifier.visit` makes it, and it belongs to one thread at a time.
+
+    The false-accept rate is that of the whole visit. Each try's words must pass by themselves, on a fresh prompt, and
+    the try that is accepted must be plausible alone. A try helps the next only for half a minute. Silence uses up no
+    try.
+
+    Example:
+        >>> visit = verifier.visit("ann")
+        >>> result = visit.verify("attempt.wav") or visit.verify("other-day.wav")
+        >>> result.name, visit.tries_left
+        ('ann', 0)
+    """
+
+    def __init__(
+        self, verifier: Verifier, name: str | None, mode: Mode | None, far: float | None, is_decoy: bool = False
+    ) -> None:
+        self._verifier, self._name, self._mode, self._far, self._is_decoy = verifier, name, mode, far, is_decoy
+        self._claimed: list[Profile] = []
+        self._cores: dict[str, CoreVisit] = {}
+        self._latest: Attempt | None = None
+        self._options: tuple[object, ...] = ()
+
+    @property
+    def tries_left(self) -> int:
+        """0 after the third try, and after an accept."""
+        return min((core.tries_left for core in self._cores.values()), default=VISIT_TRIES)
+
+    def has_anyone(self, has_prompt: bool) -> bool:
+        # Whether a try could match somebody.
+        return bool(self._name is not None or self._claimed or self._verifier.candidates(has_prompt, self._mode))
+
+    def stream(
+        self,
+        *,
+        sample_rate: int,
+        prompt: Prompt | str | None = None,
+        channel: int | None = None,
+        far: float | None = None,
+        backend: Backend | None = None,
+        mode: Mode | None = None,
+    ) -> Attempt:
+        """Begins the next try. The arguments are as in `Verifier.stream`.
+
+        Raises:
+            UsageError: The visit is over, or nobody who could match is enrolled.
+        """
+        if not self.tries_left:
+            raise UsageError(f"this visit is over: it has {VISIT_TRIES} tries, and ends with an accept; begin another")
+        far, mode = self._far if far is None else far, mode or self._mode
+        self._claimed = self._claimed or self._verifier.claimable(self._name, prompt is not None, mode)
+        if mode and any(profile.mode != mode for profile in self._claimed):
+            raise UsageError("the tries of a visit must all be in one mode")
+        attempt = self._verifier.attempt_on(
+            self._claimed, sample_rate, prompt, channel, far, backend, ranks=self._name is None, is_decoy=self._is_decoy
+        )
+        if self._latest and (self._latest.idle_seconds > VISIT_GAP_SECONDS or self._options != (far, backend)):
+            for core in self._cores.values():
+                core.forget()
+        attempt.join(self._cores)
+        self._latest, self._options = attempt, (far, backend)
+        return attempt
+
+    def verify(
+        self,
+        audio: Source,
+        *,
+        sample_rate: int | None = None,
+        prompt: Prompt | str | None = None,
+        channel: int | None = None,
+        far: float | None = None,
+        backend: Backend | None = None,
+    ) -> Result:
+        """Judges the next try, with those before it. The arguments are as in `Verifier.verify`."""
+        with self._verifier.opened(audio, sample_rate, channel) as sound:
+            if not self.has_anyone(prompt is not None):
+                return Result("reject", "nobody_enrolled")
+            return (
+                self.stream(sample_rate=sound.sample_rate, prompt=prompt, far=far, backend=backend)
+                .push_all(sound)
+                .finish()
+            )

@@ -1,0 +1,1 @@
+"""Who said that, for a Home Assistant voice pipeline."""
