@@ -111,7 +111,7 @@ def bench(args: Arguments) -> None:
     with needing("bench", "The benchmark"):
         from .bench import run_benchmarks
 
-        tables = run_benchmarks(args.audio, args.only)
+        tables = run_benchmarks(args.audio, args.only, args.peer)
     output(args, tables, "\n\n".join(f"{title}\n{columns(rows)}" for title, rows in tables.items()))
 
 
@@ -188,7 +188,16 @@ def build_parser() -> argparse.ArgumentParser:
     added[bench].add_argument(
         "audio", metavar="FILE", type=Path, nargs="?", help="3 s of speech or more (default: a synthetic clip)"
     )
-    added[bench].add_argument("--only", nargs="+", choices=["frontend", "peers", "network", "identify", "stages"])
+    added[bench].add_argument(
+        "--only", nargs="+", choices=["frontend", "peers", "rates", "files", "network", "identify", "stages"]
+    )
+    added[bench].add_argument(
+        "--peer",
+        metavar="MODEL.onnx",
+        type=Path,
+        help="a peer with WeSpeaker's front end, such as Espressif's sv_tdnn_tiny (default: Resemblyzer, if it is "
+        "installed)",
+    )
     added[phone].add_argument("out", metavar="OUT", type=Path)
     for handler in (export, phone):
         added[handler].add_argument("--model", metavar="FILE", type=Path, help="default: the built-in one")

@@ -159,6 +159,8 @@ typedef struct {
     int32_t wide_treble_db, narrow_treble_db;    /* how far down the treble is where SPKR_E_NARROWBAND is 0, and 1 */
     int32_t extra_digit_cost; /* for a rival of the prompt, of each digit beyond five; 0 for no such rivals */
     int32_t above_talk_q9;    /* words are at least this far above talk in the background; 0 for no such rule */
+    int32_t
+        takeover_peak_q9; /* a nearer voice is also this far above the loudest earlier syllable; 0 for no such rule */
 } spkr_settings;
 
 const spkr_settings *spkr_model_settings(const spkr_model *model);
@@ -181,6 +183,7 @@ size_t spkr_frontend_flush(spkr_frontend *frontend, spkr_frame *frames, size_t r
 /* Finds where an utterance starts and ends, from the front end's frames. Zeroed, it waits for speech. */
 typedef struct {
     int32_t peak_q9, mean_q9, vowels; /* the loudness of the nearest voice, and the frames in that mean */
+    int32_t earlier_peak_q9;          /* before the syllable that is now rising */
 } spkr_foreground;
 
 typedef struct {

@@ -288,7 +288,7 @@ spkr_status spkr_enrolment_end_take(spkr_enrolment *enrolment, spkr_progress *pr
     if (reason == SPKR_MATCH) keep_take(enrolment, listener);
     if ((reason == SPKR_NO_SPEECH || reason == SPKR_TOO_SHORT) && spkr_count_digits(enrolment->digits) == 1)
         enrolment->excused[enrolment->digits[0] - '0'] = 1;
-    else reason = spkr_meter_explain(&listener->meter, reason);
+    else reason = spkr_meter_explain(&listener->meter, &enrolment->latest.conditions, reason);
     enrolment->bad_takes = reason == SPKR_MATCH ? 0 : spkr_min(enrolment->bad_takes + 1, MOST_BAD_TAKES);
     enrolment->talked_over += reason == SPKR_OTHER_TALK && enrolment->talked_over < INT16_MAX;
     report(enrolment, reason, progress);

@@ -114,7 +114,7 @@ void spkr_judge_claim(const spkr_attempt *attempt, const spkr_claim_state *claim
     if (result->verdict == SPKR_ACCEPT) return;
     result->reason = result->verdict == SPKR_REJECT && bandwidth_differs(attempt, claim->claimed.profile)
                          ? SPKR_OTHER_BANDWIDTH
-                         : spkr_meter_explain(&attempt->listener->meter, result->reason);
+                         : spkr_meter_explain(&attempt->listener->meter, &result->conditions, result->reason);
     if (result->reason != SPKR_OTHER_VOICE && result->reason != SPKR_OTHER_WORDS) result->verdict = SPKR_RETRY;
 }
 

@@ -9,7 +9,10 @@
 #define MOST_CLIPPED_PPM 40000
 #define LEAST_SNR_DB 6
 #define NOISY_SNR_DB 17 /* below this, noise is the likeliest cause of a refusal */
-#define MOST_CRESTS_PERCENT 6
+/* Babble has lulls, which make the floor seem low, but it leaves the network unsure of the voice. */
+#define BABBLE_SNR_DB 26
+#define BABBLE_STRENGTH_Q12 (-2000)
+#define MOST_CRESTS_PERCENT 11
 #define LEAST_TALK_FRAMES 15
 #define FAINT_TALK SPKR_DB(38) /* below the speaker, where other talk begins to matter */
 #define LOUD_TALK SPKR_DB(18)
@@ -23,9 +26,9 @@ static void begin_hop(spkr_meter *meter) {
     meter->hop_left = meter->hop_remainder / 100;
     meter->hop_remainder %= 100;
     meter->clipped_in_hop[meter->hop % SPKR_CLIP_HISTORY] = meter->crests_in_hop[meter->hop % SPKR_CLIP_HISTORY] = 0;
-    const int32_t tenth = spkr_max(meter->highest / 10 - meter->lowest / 10, 0);
-    meter->crest[0][0] = meter->lowest, meter->crest[0][1] = meter->lowest + tenth;
-    meter->crest[1][0] = meter->highest - tenth, meter->crest[1][1] = meter->highest;
+    const int32_t width = spkr_max(meter->highest / 7 - meter->lowest / 7, 0);
+    meter->crest[0][0] = meter->lowest, meter->crest[0][1] = meter->lowest + width;
+    meter->crest[1][0] = meter->highest - width, meter->crest[1][1] = meter->highest;
 }
 
 void spkr_meter_init(spkr_meter *meter, int32_t rate) {
@@ -169,7 +172,7 @@ spkr_reason spkr_meter_objection(const spkr_meter *meter, int32_t least_speech_m
     return quality.snr_db_q8 < LEAST_SNR_DB * 256 ? SPKR_TOO_NOISY : SPKR_MATCH;
 }
 
-spkr_reason spkr_meter_explain(const spkr_meter *meter, spkr_reason refusal) {
+spkr_reason spkr_meter_explain(const spkr_meter *meter, const spkr_conditions *conditions, spkr_reason refusal) {
     const int is_mismatch = refusal == SPKR_OTHER_VOICE || refusal == SPKR_OTHER_WORDS;
     if (!meter->speech.voiced_frames || !(is_mismatch || refusal == SPKR_TOO_SHORT || refusal == SPKR_NO_SPEECH))
         return refusal;
@@ -178,7 +181,8 @@ spkr_reason spkr_meter_explain(const spkr_meter *meter, spkr_reason refusal) {
         return SPKR_CLIPPED;
     /* In less audio than this, the quietest moment may be a part of the speech. */
     const int floor_is_known = meter->sounding_frames > 80;
-    return floor_is_known && spkr_meter_read(meter).snr_db_q8 < NOISY_SNR_DB * 256 ? SPKR_TOO_NOISY : refusal;
+    const int least_db = conditions->strength_q12 < BABBLE_STRENGTH_Q12 ? BABBLE_SNR_DB : NOISY_SNR_DB;
+    return floor_is_known && spkr_meter_read(meter).snr_db_q8 < least_db * 256 ? SPKR_TOO_NOISY : refusal;
 }
 
 spkr_reason spkr_coverage_objection(const spkr_checks *checks, const spkr_conditions *conditions,

@@ -43,7 +43,7 @@ int32_t spkr_meter_talk_q9(const spkr_meter *meter);
 int spkr_meter_is_doubled(const spkr_meter *meter);
 
 /* What about the audio most likely caused this refusal. That may be the refusal's own reason. */
-spkr_reason spkr_meter_explain(const spkr_meter *meter, spkr_reason refusal);
+spkr_reason spkr_meter_explain(const spkr_meter *meter, const spkr_conditions *conditions, spkr_reason refusal);
 
 /* SPKR_MATCH if the audio can be judged. */
 spkr_reason spkr_meter_objection(const spkr_meter *meter, int32_t least_speech_ms);

@@ -6,6 +6,8 @@
 #define TRAINING_PASSES 6
 #define COST_OF_A_BIT 6
 #define SKIP_COST 40
+#define STEADY_FIT_Q12 \
+    4300 /* only beside takes that are this alike does another stand out by its words, and not its mood */
 #define NO_FIT_Q12 (-4096)
 #define TEMPLATE_STAY_COST 8
 
@@ -148,7 +150,7 @@ spkr_odd_words spkr_find_odd_words(spkr_word_trainer *trainer, const spkr_model 
         if (own_q12 < odd.fit_q12) odd.fit_q12 = own_q12, odd.unfit_take = said->take;
         if (own_q12 - rival_q12 < odd.lead_q12) odd.lead_q12 = own_q12 - rival_q12, odd.lagging_take = said->take;
     }
-    if (trainer->words == 1) odd.lead_q12 = odd.fit_q12 - closest_q12;
+    if (trainer->words == 1) odd.lead_q12 = closest_q12 > STEADY_FIT_Q12 ? odd.fit_q12 - closest_q12 : 0;
     return odd;
 }
 

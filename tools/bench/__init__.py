@@ -6,20 +6,22 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import frontend, identify, network, peers, stages
+from . import frontend, identify, inputs, network, peers, stages
 from .timing import Subject, Table
 
 PARTS = {
     "frontend": ("Front end, one 10 ms block a call from Python", frontend.measure),
     "peers": ("Verifying 3 s of speech, pushed in 20 ms blocks from Python", peers.measure),
+    "rates": ("Other sample rates, as float32 in 20 ms blocks from Python", inputs.measure_rates),
+    "files": ("The verify command, in a new process", inputs.measure_files),
     "network": ("The network alone", network.measure),
-    "identify": ("Identifying, in free mode", identify.measure),
+    "identify": ("Identifying", identify.measure),
     "stages": ("Cost by stage", stages.measure),
 }
 
 
-def run_benchmarks(audio: Path | None, only: Sequence[str] | None) -> dict[str, Table]:
+def run_benchmarks(audio: Path | None, only: Sequence[str] | None, peer: Path | None) -> dict[str, Table]:
     with tempfile.TemporaryDirectory() as folder:
-        subject = Subject.of(audio, Path(folder))
+        subject = Subject.of(audio, Path(folder), peer)
         with subject.verifier:
             return {title: measure(subject) for part, (title, measure) in PARTS.items() if part in (only or PARTS)}

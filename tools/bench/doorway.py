@@ -24,16 +24,20 @@ class Doorway:
     """It plays the microphone, the loudspeaker and the relay."""
 
     def __init__(self, verifier: Verifier, config: LockConfig, **options: Any) -> None:
-        self.now = 0.0
+        self.now = self.answered_at = 0.0
         self.answer: Callable[[str], np.ndarray | None] = lambda digits: None  # what is said when the lock asks
         self.told: deque[str] = deque(maxlen=100)
         self.unlocked: list[tuple[str, float]] = []
         self._coming: deque[np.ndarray | Exception] = deque()
-        self._quiet = np.random.default_rng(0).normal(0, 1e-4, (97, BLOCK))
+        self.surround(np.random.default_rng(0).normal(0, 1e-4, 97 * BLOCK))
         self.clock, self.door = Clock.private(lambda: self.now), Door(self, config.open_seconds)
         self.controller = Controller(
             config, verifier, self, self.door, self, clock=self.clock, sleep=self.wait, **options
         )
+
+    def surround(self, sound: np.ndarray) -> None:
+        """It goes on behind everything, in a loop."""
+        self._background = sound[: len(sound) // BLOCK * BLOCK].reshape(-1, BLOCK)
 
     def play(self, sound: np.ndarray | Exception) -> None:
         """Float samples, or a fault for the microphone to raise."""
@@ -57,7 +61,7 @@ class Doorway:
         sound = self._coming.popleft() if self._coming else 0.0
         if isinstance(sound, Exception):
             raise sound
-        heard = np.clip(sound + self._quiet[round(self.now / BLOCK_SECONDS) % len(self._quiet)], -1, 0.9999)
+        heard = np.clip(sound + self._background[round(self.now / BLOCK_SECONDS) % len(self._background)], -1, 0.9999)
         return Block((heard * 2**31).astype(np.int32)[:, None], RATE, float("inf"))
 
     def discard(self) -> None:
@@ -71,6 +75,7 @@ class Doorway:
             and (said := self.answer("".join(filter(str.isdigit, request)))) is not None
         ):
             self.play(np.pad(said, (RATE // 2, 0)))
+            self.answered_at = self.now + 0.5
         return 0.0
 
     def unlock(self, name: str) -> None:

@@ -1,4 +1,4 @@
-"""How the cost grows with the number of people and the length of the audio."""
+"""How the cost grows with the number of people."""
 
 from __future__ import annotations
 
@@ -6,26 +6,41 @@ import time
 
 import numpy as np
 
-from edge_spkr.attempt import Attempt
-from edge_spkr.core.attempt import Claim
+from edge_spkr.audio.demo_clips import DIGIT_TAKES, OWNER_TAKES, owner_saying
+from edge_spkr.audio.sources import load
 from edge_spkr.core.model import Profile
 
 from ..frontend.tables import RATE
-from .timing import SECONDS, Subject, Table, streamed
+from .timing import Subject, Table, streamed
 
-CASES = ((1, 1), (10, 1), (100, 1), (1000, 1), (10_000, 1), (1, 10), (1000, 10))
+CASES = [("free", people) for people in (10, 1000, 10_000)] + [("challenge", people) for people in (4, 32, 1000)]
+PROMPT = "40917"
 
 
 def measure(subject: Subject) -> Table:
-    data, scoring = subject.verifier.profile("owner").data, subject.verifier.scoring()
-    # Each has bytes of its own, so that the caches are as cold as with different people.
-    claims = [Claim(Profile(scoring.model, bytes(bytearray(data)), str(n))) for n in range(max(CASES)[0])]
-    table = [["People", "Seconds of audio", "CPU ms a second of audio", "Wait after the last sample, ms"]]
-    for people, repeats in CASES:
-        blocks, runs = subject.blocks(20) * repeats, []
+    """One person is the speaker, and the others have the profiles of other synthetic voices."""
+    verifier, scoring = subject.verifier, subject.verifier.scoring()
+    digits = {text: load(file, scoring.model).samples for file, text in DIGIT_TAKES.items()}
+    for name, rate in (("digits", RATE), ("other digits", 13_500)):
+        verifier.enroll(
+            name, list(digits.values()), mode="challenge", texts=list(digits), sample_rate=rate, overwrite=True
+        )
+    verifier.enroll("other", [load(file, scoring.model).samples for file in OWNER_TAKES], sample_rate=13_500)
+    table = [["Mode", "People", "CPU ms in all", "Wait after the last sample, ms"]]
+    for mode, people in CASES:
+        is_free = mode == "free"
+        own, other = (
+            verifier.profile(name).data for name in (("owner", "other") if is_free else ("digits", "other digits"))
+        )
+        # Each has bytes of its own, so that the caches are as cold as with different people.
+        profiles = [Profile(scoring.model, bytes(bytearray(other if n else own)), str(n)) for n in range(people)]
+        samples, runs = subject.samples if is_free else owner_saying(PROMPT, scoring.model), []
+        blocks = np.array_split(samples, len(samples) // 320)
         for _ in range(5):
             started = time.process_time()
-            result = streamed(Attempt(scoring, claims[:people], RATE, crowd=people), blocks)
-            runs.append(((time.process_time() - started) * 1000 / SECONDS / repeats, result.latency_ms))
-        table.append([f"{people:,}", str(SECONDS * repeats), *(f"{each:.2f}" for each in np.median(runs, axis=0))])
+            result = streamed(
+                verifier.attempt_on(profiles, RATE, None if is_free else PROMPT, None, None, None, ranks=True), blocks
+            )
+            runs.append(((time.process_time() - started) * 1000, result.latency_ms))
+        table.append([mode, f"{people:,}", *(f"{each:.2f}" for each in np.median(runs, axis=0))])
     return table

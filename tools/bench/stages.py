@@ -17,8 +17,8 @@ from .timing import SECONDS, Subject, Table, cpu_seconds, streamed
 
 def measure(subject: Subject) -> Table:
     verifier, model, audio = subject.verifier, subject.model, Audio(subject.samples, RATE)
-    verifier.enroll("digits", list(DIGIT_TAKES), mode="challenge", texts=list(DIGIT_TAKES.values()))
-    at_48_khz, blocks = subject.samples.repeat(3), subject.blocks(20)
+    verifier.enroll("digits", list(DIGIT_TAKES), mode="challenge", texts=list(DIGIT_TAKES.values()), overwrite=True)
+    blocks = subject.blocks(20)
 
     def whole(backend: str, name: str = "owner", prompt: str | None = None) -> Callable[[], object]:
         scoring, claims = verifier.scoring().but(backend, None), [Claim(verifier.profile(name), prompt)]
@@ -27,7 +27,6 @@ def measure(subject: Subject) -> Table:
     seconds = cpu_seconds(
         {
             "front": lambda: analyse(model, subject.samples),
-            "48 kHz": lambda: analyse(model, at_48_khz, 3 * RATE),
             "layers": CoreNetwork(model, analyse(model, subject.samples)["network_input"]).run,
             **{backend: whole(backend) for backend in ("embedding", "vq", "gmm", "svm", "default")},
             "challenge": whole("default", "digits", "40917"),
@@ -35,10 +34,8 @@ def measure(subject: Subject) -> Table:
         }
     )
     stages = {
-        "Resampling from 48 kHz": seconds["48 kHz"] - seconds["front"],
-        "Front end": seconds["front"],
+        "Front end, with cepstra": seconds["front"],
         "Network layers": seconds["layers"],
-        "Pooling, cohort and set-up": seconds["embedding"] - seconds["front"] - seconds["layers"],
         **{backend.upper(): seconds[backend] - seconds["embedding"] for backend in ("vq", "gmm", "svm")},
         "Challenge mode, beyond free mode": seconds["challenge"] - seconds["default"],
         "Python, in 20 ms blocks": seconds["blocks"] - seconds["default"],

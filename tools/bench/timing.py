@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,24 +21,26 @@ from ..corpus.voices import read_pcm
 from ..frontend.tables import RATE
 
 SECONDS = 3
+ONE_THREAD = os.environ | dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 Table = list[list[str]]
 
 
 @dataclass(frozen=True)
 class Subject:
-    """3 s of speech, and a store in which its speaker is enrolled as "owner"."""
+    """3 s of speech, and a store in which someone is enrolled as "owner"."""
 
     samples: np.ndarray
     verifier: Verifier
+    peer: Path | None = None  # an ONNX model with WeSpeaker's front end
 
     @classmethod
-    def of(cls, audio: Path | None, folder: Path) -> Subject:
+    def of(cls, audio: Path | None, folder: Path, peer: Path | None) -> Subject:
         samples = read_pcm(audio or OWNER_TAKES[0])[: SECONDS * RATE]
         if len(samples) < SECONDS * RATE:
             raise UsageError(f"{audio} is shorter than {SECONDS} s")
         verifier = Verifier(folder)
-        verifier.enroll("owner", [samples] * 4, sample_rate=RATE)
-        return cls(samples, verifier)
+        verifier.enroll("owner", OWNER_TAKES)
+        return cls(samples, verifier, peer)
 
     @property
     def model(self) -> Model:

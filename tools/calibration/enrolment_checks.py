@@ -23,6 +23,9 @@ MOST_ODD_SPEED, MOST_ENROLLED_ODD_SPEED = 3.0, 0.5  # log odds
 LEAST_LIVE_BANDS = 0.42  # a telephone line passes 0.6 to 0.7
 LEAST_STEADY_DB = 3.0
 
+# Each lies between nearly all honest enrolments of the dev folders, and most of those with a take swapped.
+LEAST_WORD_LEADS, LEAST_VOICE_LEAD, LEAST_HALVES_COSINE = (-0.5, -0.85), -0.36, 0.27
+
 
 def set_limits(checks: np.ndarray, model: Model) -> None:
     # Only a network that takes the bands less their mean was taught what speech is.
@@ -78,6 +81,11 @@ def fit_checks(
     checks: np.ndarray, folders: Sequence[tuple[str, bool, list[Honest]]], free_trials: Sequence[Evidence]
 ) -> None:
     """`folders` gives each group of enrolments after its mode, and whether they are from simulated places."""
+    checks["least_word_lead_q12"] = np.multiply(LEAST_WORD_LEADS, 4096)
+    checks["least_voice_lead_q12"], checks["least_halves_cosine_q12"] = (
+        LEAST_VOICE_LEAD * 4096,
+        LEAST_HALVES_COSINE * 4096,
+    )
     voices = [(simulated, [(each.cosines, each.shortness) for each in own]) for _, simulated, own in folders]
     base, slope = _strictest_line(voices, 0.5, 0.5, COSINE_SPARE)
     checks["same_voice_base_q12"], checks["same_voice_slope_q12"] = base * 4096, slope * 4096

@@ -190,6 +190,7 @@ def settings_section() -> bytes:
         "narrow_treble_db": 30,
         "extra_digit_cost": 750,  # a real digit gains about three times this, and a bark or a cough less
         "above_talk_q9": 5 * decibel,
+        "takeover_peak_q9": 10 * decibel,
     }
     return join(*(values[name] for name in SETTINGS.names or ()))
 
