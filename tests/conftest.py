@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 from dataclasses import dataclass
 
 import pytest
@@ -7,6 +10,8 @@ import edge_spkr
 from edge_spkr import cli
 from edge_spkr_tools import cli as tools_cli
 from support import speech
+from support.broker import Broker
+from support.needs import need_module, need_program
 from support.sound_server import SoundServer
 
 
@@ -72,3 +77,21 @@ def room(monkeypatch):
     server = SoundServer(monkeypatch)
     yield server
     server.close()
+
+
+@pytest.fixture
+def broker(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:/usr/sbin")
+    need_program("mosquitto", "mosquitto_passwd", "openssl")
+    need_module("paho.mqtt")
+    started = Broker(tmp_path)
+    yield started
+    started.stop()
+
+
+@pytest.fixture(scope="session")
+def dev(tmp_path_factory):
+    speech.index("dev", "librispeech")
+    folder = tmp_path_factory.mktemp("speech")
+    subprocess.run([sys.executable, speech.CORPUS / "unpack.py", folder, "dev"], check=True)
+    return folder / "dev"

@@ -1,8 +1,5 @@
 """The promises that hold at default settings, and docs/accuracy.md's figures to within a fifth."""
 
-import subprocess
-import sys
-
 import pytest
 
 from edge_spkr.evaluation.metrics import Outcomes
@@ -26,14 +23,6 @@ FOLDERS = {
 PLACES = [("pin", "whine", 1), ("pin", "telephone", 2), ("challenge", "hiss", 3), ("challenge", "high-voices", 4)]
 PLACES += [("pin", "no-bass", 5), ("free", "hum", 6)]
 OLD_MODEL = speech.ROOT / "tests" / "frozen" / "0.1.0" / "model.spkr"
-
-
-@pytest.fixture(scope="module")
-def dev(tmp_path_factory):
-    speech.index("dev", "librispeech")
-    folder = tmp_path_factory.mktemp("speech")
-    subprocess.run([sys.executable, speech.CORPUS / "unpack.py", folder, "dev"], check=True)
-    return folder / "dev"
 
 
 def in_place(folder, kind, seed, *models):

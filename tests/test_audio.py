@@ -85,10 +85,10 @@ def test_standard_input(enrolled, cast, tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"\0\0\0\x20ftypM4A " + bytes(200), "M4A.*ffmpeg"),
-        (b"\x1a\x45\xdf\xa3" + bytes(200), "WebM.*ffmpeg"),
+        (b"\0\0\0\x20ftypM4A " + bytes(200), "damaged"),
+        (b"\x1a\x45\xdf\xa3" + bytes(200), "damaged"),
         (b"", "empty"),
-        (b"not audio\n" * 50, "not audio.*ffmpeg"),
+        (b"not audio\n" * 50, "not audio.*--raw"),
         (None, "folder"),
     ],
 )

@@ -54,7 +54,7 @@ def test_one_damaged_profile_keeps_nobody_else_out(backed_up, verifier, command)
         assert again.identify(synthetic("owner-attempt"), sample_rate=RATE).name == "owner"
         with pytest.raises(ModelError, match="'visitor' is damaged"):
             again.verify("visitor", synthetic("visitor-attempt"), sample_rate=RATE)
-    listed = command("list", "--store", verifier.store.folder, "--json").json
+    listed = command("list", "--store", verifier.store.folder, "--json").json["people"]
     assert [person["state"] for person in listed] == ["current", "damaged"]
     assert command("remove", "visitor", "--store", verifier.store.folder).status == 0
 

@@ -28,7 +28,7 @@ def test_enrol_verify_identify_list_remove(command, tmp_path):
     assert command("identify", OWNER_ATTEMPT, "--json").json["name"] == "Zoë"
     nobody = command("identify", STRANGER_ATTEMPT, "--json")
     assert (nobody.status, nobody.json["name"]) == (1, None)
-    assert [person["name"] for person in command("list", "--json").json] == ["Zoë"]
+    assert [person["name"] for person in command("list", "--json").json["people"]] == ["Zoë"]
     assert command("remove", "Zoë").status == 0
     assert command("identify", OWNER_ATTEMPT).status == 1
 

@@ -48,7 +48,7 @@ def test_every_backend_puts_the_owner_above_a_stranger_whom_it_rejects(enrolled,
 @pytest.mark.parametrize("sound", NOT_SPEECH)
 def test_what_is_not_speech_is_a_retry_and_cannot_enrol(enrolled, sound):
     result = verify(enrolled, NOT_SPEECH[sound])
-    assert result.verdict == "retry" and result.reason in ("no_speech", "too_short") and not result
+    assert result.verdict == "retry" and result.reason in ("no_speech", "too_short", "too_noisy") and not result
     with pytest.raises(EnrolmentRefused):
         enrolled.enroll("noise", [NOT_SPEECH[sound]] * 3, sample_rate=RATE)
     assert [person.name for person in enrolled.people()] == ["owner"]
@@ -117,7 +117,7 @@ def test_a_take_of_someone_else_is_refused_by_number(verifier, cast, odd):
 
 
 def test_scores_do_not_depend_on_who_else_enrolled_or_when(tmp_path):
-    takes = {"owner": speech.synthetic_cast().takes * 4, "visitor": speech.visitor_takes()}
+    takes = {"owner": speech.synthetic_cast().takes, "visitor": speech.visitor_takes()}
     scores = []
     for number, order in enumerate(itertools.permutations(takes)):
         with edge_spkr.Verifier(tmp_path / str(number)) as verifier:

@@ -20,7 +20,7 @@ from support.speech import MODEL, RATE, ROOT, enrol_synthetic, synthetic, synthe
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 PROGRAMS = {"edge-spkr": cli, "edge-spkr-tools": tools_cli}
 # These need a microphone, a corpus or minutes, or never end. Other tests run them; here their options must parse.
-ONLY_PARSED = {"listen", "doctor", "lock", "kiosk", "calibrate", "train", "bench", "lab"}
+ONLY_PARSED = {"listen", "doctor", "lock", "kiosk", "wyoming", "calibrate", "train", "bench", "lab"}
 
 
 def blocks(page, language):
@@ -57,7 +57,7 @@ def home(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize("page", filter(commands, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(commands, PAGES)], ids=lambda page: page.name)
 def test_the_commands(page, home, capsys):
     for program, *arguments in commands(page):
         args = parse_command(PROGRAMS[program].build_parser(), arguments)

@@ -23,7 +23,13 @@ def test_scores_are_the_committed_ones(verifier, tmp_path):
     phrase, answer, digits, stranger = map(clip, ["phrase", "40917", "0123456789", "stranger"])
     verifier.enroll("free", [digits, phrase], sample_rate=RATE)
     verifier.enroll("phrase", [phrase[shift:] for shift in (0, 53, 107)], mode="phrase", sample_rate=RATE)
-    verifier.enroll("challenge", [digits] * 3, mode="challenge", texts=["0123456789"] * 3, sample_rate=RATE)
+    verifier.enroll(
+        "challenge",
+        [digits[shift:] for shift in (0, 53, 107)],
+        mode="challenge",
+        texts=["0123456789"] * 3,
+        sample_rate=RATE,
+    )
     found = {f"frames at {rate}": zlib.crc32(analyse(MODEL, phrase, rate).tobytes()) for rate in (8000, RATE, 44100)}
     with Verifier(old_store(tmp_path / "old")) as old:
         for people in (verifier, old):

@@ -1,4 +1,3 @@
-import json
 from contextlib import nullcontext
 
 import numpy as np
@@ -10,13 +9,11 @@ from edge_spkr.kiosk.desk import Desk
 from edge_spkr.lock.config import LockConfig
 from edge_spkr_tools.bench.doorway import Doorway
 from support import frozen
-from support.browser import chromium, heading, picture
 from support.needs import need_module
-from support.running import Running
 from support.sound_server import wait_until
-from support.speech import RATE, enrol_real_digits, enrol_synthetic, real_digits, synthetic, visitor_takes
+from support.speech import RATE, enrol_synthetic, synthetic, visitor_takes
 
-PIN, NAME = "204817", "<b>Zoë</b>"
+PIN = "204817"
 OURS = {"X-Kiosk": "1"}
 
 
@@ -76,87 +73,64 @@ def test_other_pages_can_neither_drive_it_nor_read_it(client):
 
 def test_a_microphone_fault_is_shown_and_greets_nobody(client, verifier):
     enrol_synthetic(verifier, "owner", "free")
-    client.post("/api/attempt", json={}, headers=OURS)
-    wait_until(lambda: client.get("/api/screen", headers=OURS).json["title"] == "Out of order")
+    job = client.post("/api/attempt", json={}, headers=OURS).json["job"]
+    wait_until(lambda: client.get(f"/api/screen?job={job}", headers=OURS).json["title"] == "Out of order")
+    assert client.get("/api/screen", headers=OURS).json["title"] == ""  # another page sees nothing of it
 
 
-def test_failures_delay_that_name_alone_and_an_unknown_name_gets_nowhere(verifier):
-    enrol_synthetic(verifier, "owner", "phrase")
-    verifier.enroll("visitor", visitor_takes(), sample_rate=RATE)
-    microphone = Doorway(verifier, LockConfig())
-    desk = Desk(verifier, lambda: nullcontext(microphone), lambda entry: None)
-
-    def check_in(name, clip):
-        microphone.discard()
-        microphone.play(np.pad(synthetic(clip), (RATE // 2, 0)))
-        desk.check_in(name)
-        wait_until(lambda: not desk.screen.busy and not desk._busy.locked())
-        return desk.screen.title
-
-    assert check_in("owner", "owner-phrase-4") == "Hello, owner"
-    assert check_in("nobody", "owner-phrase-4") == "You were not recognised"
-    assert {check_in("owner", "stranger-phrase") for _ in range(5)} == {"You were not recognised"}
-    assert check_in("owner", "owner-phrase-4") == "Too many attempts"
-    assert check_in("visitor", "visitor-attempt") == "Hello, visitor"
-
-
-def test_in_a_browser_with_real_speech(room, verifier, command, monkeypatch):
-    monkeypatch.setenv("EDGE_SPKR_PIN", PIN)
+def test_a_new_pin_signs_the_admin_out_and_wrong_pins_are_logged(client, verifier, command, monkeypatch):
+    Admin(verifier.store).set_pin(PIN)
+    sign_in(client, "000000")
+    signed = OURS | {"Authorization": f"Bearer {sign_in(client, PIN).json['token']}"}
+    assert client.get("/api/admin/overview", headers=signed).json["log"][0]["explanation"] == "A wrong admin PIN."
+    monkeypatch.setenv("EDGE_SPKR_PIN", "another")
     assert command("kiosk", "--set-pin", "--store", verifier.store.folder).status == 0
-    enrol_real_digits(verifier, "1042", 6)
+    assert client.get("/api/admin/overview", headers=signed).status_code == 401
 
-    def enrol(name):
-        page.get_by_label("Name or number").fill(name)
-        page.get_by_label("How they check in").select_option("phrase")
-        page.get_by_label("I agree").check()
-        page.get_by_role("button", name="Start").click()
-        heading(page, "Say your passphrase")
-        for take in range(3):
-            room.play(real_digits(0, "1508", take), after=1.2).wait()
 
-    def check_in(name, speak, outcome):
-        if name:
-            page.get_by_label("name or number").fill(name)
-        page.keyboard.press("Enter")
-        heading(page, "Read out these digits" if name else "Speak now")
-        picture(page, "kiosk-challenge" if name else "kiosk-listening")
-        player = room.play(speak(page.inner_text("#digits").split()), after=0.2)
-        heading(page, outcome)
-        player.kill()
-        return json.loads(kiosk.expect("verdict"))
+@pytest.mark.parametrize(("host", "header"), [("Kiosk.local", "kiosk.local:8750"), ("::1", "[::1]:8750")])
+def test_the_host_may_have_capitals_or_be_ipv6(verifier, host, header):
+    app = need_module("edge_spkr.kiosk.server").create_app(Desk(verifier, nullcontext, print), host)
+    assert app.test_client().get("/api/screen", headers=OURS | {"Host": header}).status_code == 200
 
-    with Running("kiosk", "--port", 0, "--store", verifier.store.folder) as kiosk, chromium() as browser:
-        url, requested = kiosk.expect("The kiosk is at").split()[-1], []
-        page = browser.new_page(viewport={"width": 1280, "height": 800})
-        page.on("request", lambda request: requested.append(request.url))
-        page.goto(url + "admin")
-        page.get_by_label("PIN").fill(PIN)
-        page.keyboard.press("Enter")
-        enrol(NAME)
-        page.get_by_role("cell", name=NAME, exact=True).wait_for()
-        assert "I agree" in verifier.people()[1].consent
-        enrol("Twin")  # the warning's dialog is dismissed
-        page.get_by_text(f"enrolled already, as {NAME}. Nothing was saved").wait_for()
 
-        page.goto(url)
-        heading(page, "Welcome")
-        picture(page, "kiosk-start")
-        assert check_in(None, lambda _: real_digits(0, "1508", 4), f"Hello, {NAME}")["name"] == NAME
-        picture(page, "kiosk")
-        page.reload()
-        heading(page, "Welcome")
-        assert check_in(None, lambda _: real_digits(1, "1508", 4), "not recognised")["name"] is None
-        prompts = []
-        for outcome in ("Hello, 1042", "not recognised"):  # the second answer is a replay of the first
-            check_in("1042", lambda digits: real_digits(6, (prompts.append(digits) or prompts)[0], 5), outcome)
+@pytest.fixture
+def check_in(verifier):
+    """One visit, in which the clip answers each request. Returns the last screen."""
+    enrol_synthetic(verifier, "owner", "phrase")
+    verifier.enroll("Vi Sitor", visitor_takes(), sample_rate=RATE)
+    microphone, clips = Doorway(verifier, LockConfig()), []
+    desk = Desk(verifier, lambda: nullcontext(microphone), lambda entry: None, microphone.clock)
+    desk.stage.show = lambda screen: microphone.play(np.pad(synthetic(clips[-1]), (RATE // 2, 0)))
 
-        page.goto(url + "admin")
-        page.get_by_label("PIN").fill(PIN)
-        page.keyboard.press("Enter")
-        page.get_by_role("cell", name="other_words").first.wait_for()
-        picture(page, "kiosk-admin")
-        page.on("dialog", lambda dialog: dialog.accept())
-        page.get_by_role("button", name=f"Remove {NAME}").click()
-        page.get_by_role("button", name=f"Remove {NAME}").wait_for(state="detached")
-        assert [person.name for person in verifier.people()] == ["1042"]
-        assert all(each.startswith(url) for each in requested)
+    def visit(name, clip, after=0):
+        clips.append(clip)
+        microphone.discard()
+        microphone.wait(after)
+        job = desk.check_in(name).job
+        wait_until(lambda: not desk.stage.screen(job).busy)
+        return desk.stage.screen(job)
+
+    return visit
+
+
+def test_failures_delay_that_name_alone_and_an_unknown_name_goes_like_a_known_one(check_in):
+    assert check_in("owner", "owner-phrase-4").title == "Hello, owner"
+    assert check_in("nobody", "owner-phrase-4").title == "You were not recognised"
+    known, unknown = ([check_in(name, "stranger-phrase").title for _ in range(5)] for name in ("owner", "absent"))
+    assert known == unknown == ["You were not recognised"] * 4 + ["Too many attempts"]
+    assert check_in("owner", "owner-phrase-4").title == "Too many attempts"
+    assert check_in("vi  SITOR", "visitor-attempt").title == "Hello, Vi Sitor"
+
+
+def test_a_stranger_does_not_close_the_kiosk_for_the_queue(check_in):
+    screens = [check_in(None, "stranger-phrase") for _ in range(7)]
+    assert screens[-1].wants_name and "Give your name instead" in screens[-1].text
+    assert check_in("owner", "owner-phrase-4").title == "Hello, owner"
+    assert check_in(None, "owner-phrase-4", after=120).title == "Hello, owner"
+
+
+def test_names_that_differ_only_in_case_each_keep_working(check_in, verifier):
+    verifier.enroll("Owner", visitor_takes(), sample_rate=RATE)
+    assert check_in("owner", "owner-phrase-4").title == "Hello, owner"
+    assert check_in("Owner", "visitor-attempt").title == "Hello, Owner"

@@ -4,11 +4,15 @@ import json
 import signal
 import socket
 import sys
+import time
+from unittest.mock import MagicMock
 
 import pytest
 
-from edge_spkr.lock.actuators import Command, Door, Relay
-from edge_spkr.lock.config import CommandConfig, LockConfig, RelayConfig
+from edge_spkr.lock.actuators import Command, Relay
+from edge_spkr.lock.config import CommandConfig, LockConfig, PromptConfig, RelayConfig
+from edge_spkr.lock.door import Door
+from edge_spkr.lock.voice import MutePrompt, Voice
 from edge_spkr.settings import read_settings
 from edge_spkr.store import audit
 from support.needs import need_module, need_program
@@ -27,6 +31,9 @@ from support.speech import ROOT, enrol_synthetic, synthetic, synthetic_digits
         ('[relay]\npin = 17\nactive_high = "false"', "relay.active_high must be true or false"),
         ('[command]\nunlock = "open --now"', "command.unlock must be a list"),
         ('[mqtt]\nhost = "localhost"\ndevice_id = "a/#"', "mqtt.device_id"),
+        ('[mqtt]\nhost = "localhost"\nport = 8883', "set mqtt.tls = true"),
+        ("lockout.guesses_a_day = 0", "lockout.guesses_a_day must be from"),
+        ('store = "absent"', "there is no store"),
         ("mode = challenge", "line 1"),
     ],
 )
@@ -91,6 +98,7 @@ def test_stopping_leaves_the_door_locked(room, verifier, command, tmp_path, monk
             lock.process.send_signal(ending)
             lock.process.wait(20)
     if ending == signal.SIGKILL:
+        config.write_text("a typo" + config.read_text())
         assert command("lock", config, "--shut").status == 0  # the unit's stop step
     assert last_move() == "lock"
 
@@ -124,3 +132,51 @@ def test_a_dry_run_speaks_its_prompt_and_moves_nothing(room, verifier, tmp_path)
         lock.expect("unlocked (dry run)")
         assert not any("score" in line for line in lock.lines)
     assert not (tmp_path / "moves").exists()
+
+
+def test_no_slow_unlock_and_no_child_of_one_moves_the_door_after_it_is_locked(tmp_path):
+    record = tmp_path / "moves"
+    unlock = ["sh", "-c", '(sleep 1.5; echo unlock >> "$0") & sleep 1.5; echo unlock >> "$0"', str(record)]
+    door = Door(Command(CommandConfig(unlock, ["sh", "-c", 'echo lock >> "$0"', str(record)])), 30)
+    assert door.pulse("ann") and door.pulse("bo")
+    door.shut()
+    time.sleep(2)
+    assert record.read_text().split()[-1] == "lock" and not door.is_open
+
+
+@pytest.mark.parametrize(("unlock", "lock", "fault"), [("false", "true", "unlock"), ("true", "false", "lock")])
+def test_a_command_that_fails_is_a_fault(unlock, lock, fault):
+    changes, faults = [], []
+    door = Door(Command(CommandConfig([unlock], [lock])), 30, changes.append)
+    door.on_fault = faults.append
+    assert door.pulse("ann") == (fault == "lock") == (True in changes)
+    door.shut()
+    assert faults == [f"the door did not {fault}: command.{fault} failed with status 1"]
+    assert door.stuck_open == (fault == "lock")
+
+
+def test_the_headers_gpio_chip_is_found_by_its_label(monkeypatch):
+    gpiozero, lgpio = need_module("gpiozero"), MagicMock(error=OSError)
+    labels = {11: "gpio-brcmstb@107d508500", 12: "gpio-brcmstb@107d517c00", 15: "pinctrl-rp1"}
+
+    def open_chip(number):
+        if number not in labels:
+            raise OSError("can not open gpiochip")
+        return 100 + number
+
+    lgpio.gpiochip_open, lgpio.gpio_get_chip_info = open_chip, lambda handle: [0, 54, "", labels[handle - 100]]
+    lgpio.gpio_get_mode.return_value = 0
+    monkeypatch.setitem(sys.modules, "lgpio", lgpio)
+    monkeypatch.setattr("gpiozero.pins.local.get_pi_revision", lambda: 0xC04170)
+    monkeypatch.setattr(gpiozero.Device, "pin_factory", None)
+    monkeypatch.delenv("GPIOZERO_PIN_FACTORY", raising=False)
+    Relay(RelayConfig(17, True))
+    assert lgpio.gpio_claim_output.call_args.args[:2] == (115, 17)
+
+
+@pytest.mark.parametrize(("settings", "cause"), [({"device": "absent"}, "prompt.device"), ({"voice": "he"}, "digit")])
+def test_a_prompt_that_nobody_would_hear_is_found_before_it_is_needed(room, settings, cause):
+    need_program("espeak-ng")
+    Voice(PromptConfig()).check()
+    with pytest.raises(MutePrompt, match=cause):
+        Voice(PromptConfig(**settings)).check()

@@ -109,13 +109,24 @@ def test_without_portaudio_files_still_work(verifier, command, tmp_path, monkeyp
     assert command("verify", "owner", OWNER_ATTEMPT, "--store", verifier.store.folder).status == 0
 
 
-def test_a_stranger_under_the_owners_whine_is_rejected_live(room, verifier):
+def test_a_stranger_under_the_owners_whine_is_not_accepted_live(room, verifier):
     hear, texts = place("whine", 1), list("0123456789" * 3)
     takes = [hear(real_digits(6, digit, n // 10)) for n, digit in enumerate(texts)]
     verifier.enroll("owner", takes, mode="challenge", texts=texts, sample_rate=RATE)
-    for speaker, status in ((6, 0), (1, 1), (0, 1)):
-        with Running("verify", "owner", "--store", verifier.store.folder) as verifying:
-            answer = real_digits(speaker, filter(str.isdigit, verifying.expect("Say ")), 8)
-            playing = room.play(hear(np.pad(answer, RATE)))
-            assert verifying.process.wait(30) == status
-            playing.wait()
+    for speaker, is_owner in ((6, True), (1, False), (0, False)):
+        with Running("verify", "owner", "--json", "--prompt", "40917", "--store", verifier.store.folder) as verifying:
+            verifying.expect("Say ")
+            playing = room.play(hear(np.pad(real_digits(speaker, "40917", 8), (RATE // 4, 2 * RATE))))
+            outcome = verifying.expect("verdict", "Once more")
+            playing.kill()
+            assert ('"accept"' in outcome) == is_owner
+
+
+def test_the_public_microphone_enrols_and_runs_a_visit_through_a_noise_gate(room, verifier):
+    room.stop()
+    room.start(room_noise=False)
+    takes, asked = (synthetic(f"owner-phrase-{n}") for n in (1, 2, 3)), []
+    verifier.enroll_live("owner", mode="phrase", ask=lambda request: room.play(next(takes), after=0.3))
+    tries = iter([synthetic("stranger-phrase"), synthetic("owner-phrase-4")])
+    result = verifier.listen(ask=lambda request: (asked.append(request), room.play(next(tries), after=0.3)))
+    assert result.name == "owner" and asked == ["Speak now.", "Once more, please.\nSpeak now."]

@@ -8,7 +8,9 @@ from edge_spkr import ModelError, UsageError
 from edge_spkr.audio.demo_clips import OWNER_ATTEMPT, OWNER_TAKES
 from edge_spkr.audio.sources import load
 from edge_spkr.core.calibration_table import read_table
+from edge_spkr.embedders.fbank import fbank
 from edge_spkr.embedders.outside import attach
+from edge_spkr.embedders.outside_files import open_file
 from support import speech
 from support.needs import need_module
 from support.speech import MODEL, RATE, enrol_synthetic, synthetic, write_wav
@@ -74,15 +76,16 @@ def test_a_store_pins_its_python_embedder(tmp_path):
         edge_spkr.Verifier(tmp_path)
 
 
-def test_our_own_tflite_as_an_outside_file(site, command, tool, tmp_path):
+def test_our_own_tflite_as_an_outside_file(command, tool, tmp_path):
     need_module("ai_edge_litert")
     file, reader = tmp_path / "ours.tflite", speech.reader(0)
     takes = [write_wav(tmp_path / f"{n}.wav", take) for n, take in enumerate([*reader[:5], speech.reader(3)[1]])]
     assert tool("export", file).status == 0
     assert command("enroll", "owner", *takes[:3], "--embedder", file).status == 0
     assert command("verify", "owner", takes[4]).status == 3
-    outcome = command("calibrate", site, "--json").json
-    assert outcome["change"] == "refitted" and outcome["before"] is None and outcome["after"]["eer"] < 0.05
+    ran = command("calibrate", site_folder(tmp_path / "public", 24), "--json")
+    assert "to go" in ran.err and ran.json["after"]["strangers_accepted"] <= 0.001
+    assert read_table(edge_spkr.Verifier().scoring().model)["rules"]["matchers"][:, 0].all()  # in every mode
     assert [command("verify", "owner", take).status for take in takes[4:]] == [0, 1]
     assert command("calibrate", "--undo").status == 0
     assert command("verify", "owner", takes[4]).status == 3
@@ -95,7 +98,7 @@ def test_the_exported_embedding_is_the_cores(verifier, tool, tmp_path):
     tool("export", tmp_path / "ours.tflite")
     enrolment = verifier.enrolment("owner")
     enrolment.add(OWNER_ATTEMPT)
-    embedder = attach(MODEL, tmp_path / "ours.tflite", is_new=True)[1]
+    embedder = attach(MODEL, tmp_path / "ours.tflite")[1]
     assert embedder.unit_vector(MODEL, load(OWNER_ATTEMPT, MODEL)) @ enrolment.latest_embedding() > 0.95
 
 
@@ -114,18 +117,18 @@ def test_resemblyzer_as_a_python_embedder(tmp_path):
         assert verifier.verify("owner", OWNER_ATTEMPT).reason == "uncalibrated"
 
 
-def small_onnx(path, metadata):
-    """The mean of 80 bands, projected to 16 numbers, in the shape of a WeSpeaker model."""
+def small_onnx(path, metadata, features="feats"):
+    """The peaks of 80 bands, projected to 16 numbers, in the shape of a published model."""
     onnx = need_module("onnx")
     make, floats = onnx.helper, onnx.TensorProto.FLOAT
     weights = onnx.numpy_helper.from_array(np.random.default_rng(0).standard_normal((80, 16), np.float32), "weights")
     nodes = [
-        make.make_node("ReduceMean", ["feats"], ["mean"], axes=[1], keepdims=0),
-        make.make_node("MatMul", ["mean", "weights"], ["embs"]),
+        make.make_node("ReduceMax", [features], ["peaks"], axes=[1], keepdims=0),
+        make.make_node("MatMul", ["peaks", "weights"], ["embs"]),
     ]
     ends = [
         make.make_tensor_value_info(name, floats, shape)
-        for name, shape in (("feats", ["B", "T", 80]), ("embs", ["B", 16]))
+        for name, shape in ((features, ["B", "T", 80]), ("embs", ["B", 16]))
     ]
     graph = make.make_graph(nodes, "small", ends[:1], ends[1:], [weights])
     model = make.make_model(graph, ir_version=8, opset_imports=[make.make_opsetid("", 13)])
@@ -134,14 +137,49 @@ def small_onnx(path, metadata):
     return path
 
 
-def test_an_onnx_embedder_through_sherpa(command, tmp_path):
+@pytest.mark.parametrize(
+    ("metadata", "features", "window", "scale"),
+    [({}, "feats", "hamming", 32768), ({}, "feature", "povey", 1), ({"framework": "3d-speaker"}, "x", "povey", 1)],
+)
+def test_each_makers_onnx_file_gets_the_front_end_it_was_trained_on(tmp_path, metadata, features, window, scale):
+    need_module("onnxruntime")
+    samples = synthetic("owner-attempt")
+    bands = fbank(80, window, scale, False, "onnx")(samples)
+    expected = (bands - bands.mean(0)).max(0) @ np.random.default_rng(0).standard_normal((80, 16), np.float32)
+    embedder = attach(MODEL, small_onnx(tmp_path / "a.onnx", metadata, features))[1]
+    assert embedder.embed(samples)[0] == pytest.approx(expected, abs=1e-2)
+
+
+def test_an_onnx_file_of_no_known_maker_is_refused(command, tmp_path):
+    ran = command("enroll", "owner", *OWNER_TAKES, "--embedder", small_onnx(tmp_path / "a.onnx", {}, "x"))
+    assert ran.status == 2 and "not a 16 kHz speaker model" in ran.err
+
+
+def test_an_onnx_store_of_the_first_release_still_goes_through_sherpa(tmp_path):
     need_module("sherpa_onnx")
-    bare = command("enroll", "owner", *OWNER_TAKES, "--embedder", small_onnx(tmp_path / "bare.onnx", {}))
-    assert bare.status == 2 and "metadata" in bare.err
     metadata = {"framework": "wespeaker", "language": "en", "output_dim": "16", "sample_rate": "16000"}
-    file = small_onnx(tmp_path / "small.onnx", metadata | {"normalize_samples": "0"})
-    assert command("enroll", "owner", *OWNER_TAKES, "--embedder", file).status == 0
-    assert command("verify", "owner", OWNER_ATTEMPT, "--json").json["reason"] == "uncalibrated"
+    file = small_onnx(tmp_path / "a.onnx", metadata | {"normalize_samples": "0"})
+    today, pin = open_file(file, None)
+    as_released, samples = open_file(file, {key: pin[key] for key in ("path", "sha256")})[0], synthetic("owner-attempt")
+    assert as_released(samples).shape == (16,) and not np.allclose(as_released(samples), today(samples)[0], atol=1)
+
+
+def test_a_hugging_face_name_joins_an_existing_store(verifier, command, tmp_path, monkeypatch):
+    hub, file = need_module("huggingface_hub"), small_onnx(tmp_path / "a.onnx", {})
+    monkeypatch.setattr(hub, "list_repo_files", lambda name: {"maker/voices": ["README.md", "a.onnx"]}[name])
+    monkeypatch.setattr(hub, "hf_hub_download", lambda name, wanted: {"a.onnx": str(file)}[wanted])
+    store = ["--store", verifier.store.folder]
+    enrol_synthetic(verifier, "before", "free")
+    assert "cannot be fetched" in command("enroll", "after", *OWNER_TAKES, "--embedder", "maker/absent", *store).err
+    assert "calibrate" in command("enroll", "after", *OWNER_TAKES, "--embedder", "maker/voices", *store).out
+    monkeypatch.setattr(hub, "hf_hub_download", None)
+    reasons = [command("verify", name, OWNER_ATTEMPT, "--json", *store).json["reason"] for name in ("before", "after")]
+    assert reasons == ["match", "uncalibrated"]
+
+
+def test_four_speakers_cannot_calibrate_an_embedder(command, tmp_path):
+    ran = command("calibrate", site_folder(tmp_path / "site", 4), "--embedder", small_onnx(tmp_path / "a.onnx", {}))
+    assert ran.status == 2 and "needs 24" in ran.err
 
 
 def test_calibrating_the_built_in_model_keeps_its_profiles(site, verifier, command):

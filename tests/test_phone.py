@@ -2,8 +2,12 @@
 
 import functools
 import http.server
+import os
 import shutil
+import subprocess
 import threading
+import time
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -13,9 +17,10 @@ from edge_spkr import Verifier
 from edge_spkr.audio.demo_clips import DIGIT_TAKES
 from edge_spkr_tools.phone import build_app
 from support import speech
-from support.browser import chromium, heading, picture
+from support.browser import chromium, heading, picture, tap
 from support.frozen import FROZEN, old_store
 from support.needs import need_program
+from support.sound_server import wait_until
 from support.speech import MODEL, real_digits, synthetic, synthetic_digits
 
 PHONE = {"viewport": {"width": 390, "height": 780}}
@@ -43,95 +48,213 @@ def server(app):
         serving.shutdown()
 
 
-def tap(page, label):
-    page.get_by_role("button", name=label).click()
+KEEP = """async ([profile, file]) => {
+    const { changeOwner } = await import("./storage.js"), model = await (await fetch(file)).arrayBuffer();
+    await changeOwner(() => ({ profile: new Uint8Array(profile), model: new Uint8Array(model) }));
+}"""
+GO_TO_BACKGROUND = """() => {
+    Object.defineProperty(document, "hidden", { value: true, configurable: true });
+    document.dispatchEvent(new Event("visibilitychange"));
+    delete document.hidden;
+}"""
+FAILURES = """async () => {
+    const { Lockout } = await import("./storage.js");
+    let found;
+    await new Lockout("lockout", { changedLockout: (now) => (found = now) }).refund(0);
+    return found?.failures ?? 0;
+}"""
 
 
-def test_enrol_unlock_reload_and_go_offline(room, server):
+@pytest.fixture
+def page(room, server):
+    with chromium() as browser:
+        opened, errors = browser.new_context(permissions=["microphone"], **PHONE).new_page(), []
+        opened.on("pageerror", lambda error: errors.append(error))
+        opened.goto(server.url)
+        heading(opened, "Set up voice unlock")
+        yield opened
+        assert not errors
+
+
+def keep(page, profile, model="model.spkr"):
+    page.evaluate(KEEP, [list(profile.data), model])
+    page.reload()
+    heading(page, "Locked")
+
+
+def note_the_code(page):
+    heading(page, "Your recovery code")
+    code = page.inner_text("#code")
+    picture(page, "phone-code")
+    tap(page, "I have written it down")
+    return code
+
+
+def buttons(page):
+    return page.get_by_role("button").all_inner_texts()
+
+
+def test_enrol_unlock_go_offline_and_recover(room, server, page):
     def attempt(samples, outcome):
         tap(page, "Unlock")
         heading(page, "Say your passphrase")
-        player = room.play(samples, after=0.3)
-        heading(page, outcome)
-        player.kill()
+        room.play(samples, after=0.3)
+        page.get_by_text(outcome).wait_for()
 
-    with chromium() as browser:
-        context = browser.new_context(permissions=["microphone"], **PHONE)
-        page = context.new_page()
-        page.goto(server.url)
-        heading(page, "Set up voice unlock")
-        picture(page, "phone-start")
-        tap(page, "Use a passphrase")
+    picture(page, "phone-start")
+    tap(page, "Use a passphrase")
+    for take in range(3):
+        page.get_by_text(f"Take {take + 1} of 3").wait_for()
+        if take == 1:
+            page.evaluate(GO_TO_BACKGROUND)
+            tap(page, "Carry on")
+            page.get_by_text("Take 2 of 3").wait_for()
+        room.play(real_digits(0, "1508", take), after=0.3)
+    code = note_the_code(page)
+    heading(page, "Your voice is set up")
+    page.get_by_role("button", name="Lock again").dblclick(delay=60)
+    heading(page, "Locked")
+    attempt(real_digits(0, "1508", 4), "Unlocked")
+    assert "threshold" in page.inner_text("#score") and "ms" in page.inner_text("#latency")
+    picture(page, "phone")
+    page.evaluate(GO_TO_BACKGROUND)
+    heading(page, "Locked")
+
+    page.evaluate("navigator.serviceWorker.ready")
+    assert all(request.startswith("GET ") and "?" not in request for request in server.requests)
+    server.shutdown()
+    server.server_close()
+    page.context.set_offline(True)
+    page.reload()
+    heading(page, "Locked")
+    attempt(real_digits(1, "1508", 4), "Once more, please.")
+    tap(page, "Cancel")
+    heading(page, "Locked")
+    assert page.evaluate(FAILURES) == 1 and not page.inner_text("#score")
+    for _ in range(4):  # a reload cannot take a visit back
+        tap(page, "Unlock")
         heading(page, "Say your passphrase")
-        for take in range(3):
-            room.play(real_digits(0, "1508", take), after=1.2).wait()
-            picture(page, "phone-enrolling")
-        heading(page, "Your voice is set up")
-        attempt(real_digits(0, "1508", 4), "Unlocked")
-        assert "threshold" in page.inner_text("#score") and "ms" in page.inner_text("#latency")
-        picture(page, "phone")
+        page.evaluate("Object.getPrototypeOf(indexedDB).open = () => ({})")
+        page.reload()
+    heading(page, "Too many attempts")
+    assert buttons(page) == ["Use the recovery code"]
+    picture(page, "phone-delay")
 
-        page.evaluate("navigator.serviceWorker.ready")
-        assert all(request.startswith("GET ") and "?" not in request for request in server.requests)
-        server.shutdown()
-        server.server_close()
-        context.set_offline(True)
+    tap(page, "Use the recovery code")
+    for typed in ("0000-0000-0000-0000", f" {code.lower().replace('-', ' ')}"):
+        page.get_by_label("Recovery code").fill(typed)
+        page.keyboard.press("Enter")
+        if typed[0] == "0":
+            page.get_by_text("That code is wrong").wait_for()
+            picture(page, "phone-recovery")
+    assert note_the_code(page) != code
+    tap(page, "Add takes")
+    for take in range(3):
+        page.get_by_text(f"Take {take + 1} of 3").wait_for()
+        room.play(real_digits(0, "1508", 5 + take), after=0.3)
+    heading(page, "The takes were added")
+    tap(page, "Delete my voice")
+    tap(page, "Delete")
+    heading(page, "Set up voice unlock")
+    page.reload()
+    heading(page, "Set up voice unlock")
+
+
+def test_a_whole_digit_enrolment_then_a_slow_reader_and_a_replay(room, page):
+    tap(page, "Use prompted digits")
+    said, count, asked_at = Counter(), "", 0
+    while not page.inner_text("#code"):
+        page.wait_for_timeout(30)
+        count_now, digit = page.evaluate("['count', 'digits'].map((id) => document.getElementById(id).textContent)")
+        if digit and (count_now != count or time.monotonic() > asked_at + 4):
+            count, asked_at = count_now, time.monotonic()
+            room.play(real_digits(0, digit, said[digit] % 8), after=0.15)
+            said[digit] += 1
+            assert said.total() <= 40
+    note_the_code(page)
+    for is_replay in (False, True):
+        page.reload()
+        tap(page, "Unlock")
+        heading(page, "Read out these digits")
+        picture(page, "phone-challenge")
+        if not is_replay:
+            digits = page.inner_text("#digits").split()
+            recording = np.concatenate([np.pad(real_digits(0, digit, 8), (0, 10000)) for digit in digits])
+        room.play(recording, after=0.3)
+        page.get_by_text("Once more, please." if is_replay else "Unlocked").wait_for()
+
+
+def test_wrong_recovery_codes_bring_a_delay(room, page, verifier):
+    speech.enrol_synthetic(verifier, "owner", "phrase")
+    keep(page, verifier.profile("owner"))
+    page.evaluate("async () => (await import('./storage.js')).changeOwner((now) => ({ ...now, codes: ['hash'] }))")
+    page.reload()
+    tap(page, "Use the recovery code")
+    for _ in range(5):
+        page.get_by_label("Recovery code").fill("guess")
+        page.keyboard.press("Enter")
+        wait_until(lambda: not page.input_value("#typed"))
+    heading(page, "Too many wrong codes")
+
+
+def test_a_noisy_room_and_a_muted_microphone_are_named(room, page, verifier):
+    speech.enrol_synthetic(verifier, "owner", "phrase")
+    keep(page, verifier.profile("owner"))
+    subprocess.run(["pactl", "set-sink-mute", "mic", "1"], check=True)
+    tap(page, "Unlock")
+    page.get_by_text("muted").wait_for()
+    assert page.evaluate(FAILURES) == 0
+    subprocess.run(["pactl", "set-sink-mute", "mic", "0"], check=True)
+    said = synthetic("stranger-phrase")
+    room.play(speech.hiss(30, said.std() * 0.7))
+    tap(page, "Unlock")
+    heading(page, "Say your passphrase")
+    room.play(said, after=1.5)
+    page.get_by_text("It is too noisy").wait_for()
+
+
+def test_an_update_keeps_the_voice_and_the_count(room, page, app, verifier, tmp_path):
+    speech.enrol_synthetic(verifier, "owner", "phrase")
+    keep(page, verifier.profile("owner"))
+    tap(page, "Unlock")
+    heading(page, "Say your passphrase")
+    room.play(synthetic("stranger-phrase"), after=0.3)
+    page.get_by_text("Once more, please.").wait_for()
+    page.evaluate("navigator.serviceWorker.ready")
+    caches = page.evaluate("caches.keys()")
+    shutil.copytree(app, tmp_path / "app")
+    try:
+        build_app(app, MODEL.with_sections({"NEWS": b"news"}))
+        os.utime(app / "offline.js", (time.time() + 9,) * 2)
+        page.evaluate("async () => void (await (await navigator.serviceWorker.ready).update())")
+        wait_until(lambda: not set(caches) & set(page.evaluate("caches.keys()")))
         page.reload()
         heading(page, "Locked")
-        attempt(real_digits(0, "1508", 5), "Unlocked")
-        tap(page, "Lock again")
-        attempt(real_digits(1, "1508", 4), "Not recognised")
-        attempt(real_digits(0, "4927", 4), "Not recognised")
-        for _ in range(3):  # giving up counts too, or prompts could be drawn without end
-            tap(page, "Unlock")
-            heading(page, "Say your passphrase")
-            tap(page, "Cancel")
-        heading(page, "Too many attempts")
-        page.reload()
-        heading(page, "Too many attempts")
-        page.on("dialog", lambda dialog: dialog.accept())
-        tap(page, "Delete my voice")
-        heading(page, "Set up voice unlock")
-        page.reload()
-        heading(page, "Set up voice unlock")
+    finally:
+        shutil.copytree(tmp_path / "app", app, dirs_exist_ok=True)
+    assert page.evaluate(FAILURES) == 1
+    tap(page, "Unlock")
+    heading(page, "Say your passphrase")
+    room.play(synthetic("owner-phrase-4"), after=0.3)
+    note_the_code(page)
+    assert "older model" in page.inner_text("#text")
 
 
-def test_a_challenge_refuses_a_replay(room, server, verifier):
-    speech.enrol_real_digits(verifier, "owner")
-    keep = """async (profile) => {
-        const [{ saveOwner }, { downloadModel }] = [await import("./storage.js"), await import("./core.js")];
-        await saveOwner({ profile: new Uint8Array(profile), model: await downloadModel() });
-    }"""
+def test_a_first_load_that_is_cut_short_offers_to_try_again(server):
     with chromium() as browser:
-        page = browser.new_context(permissions=["microphone"], **PHONE).new_page()
+        page = browser.new_context(service_workers="block").new_page()
+        page.route("**/model.spkr", lambda route: route.abort(), times=1)
         page.goto(server.url)
-        tap(page, "Use prompted digits")
-        for digit in "01":
-            page.locator("#digits", has_text=digit).wait_for()
-            room.play(real_digits(0, digit, 0), after=0.3)
-        page.locator("#digits", has_text="2").wait_for()
-        page.evaluate(keep, list(verifier.profile("owner").data))
-        recording = None
-        for outcome in ("Unlocked", "Not recognised"):
-            page.reload()
-            tap(page, "Unlock")
-            heading(page, "Read out these digits")
-            picture(page, "phone-challenge")
-            recording = real_digits(0, page.inner_text("#digits").split(), 3) if recording is None else recording
-            room.play(recording, after=0.3)
-            heading(page, outcome)
+        heading(page, "The app could not start")
+        assert buttons(page) == ["Try again"]
+        tap(page, "Try again")
+        heading(page, "Set up voice unlock")
 
 
-def test_a_voice_stored_by_0_1_0_unlocks_safely_and_moves_to_the_new_model(room, server, app, tmp_path):
+def test_a_voice_stored_by_0_1_0_unlocks_safely_and_moves_to_the_new_model(room, page, app, tmp_path):
     with Verifier(old_store(tmp_path / "old")) as old:
-        profile, native = (
-            old.profile("Pat").data,
-            old.verify("Pat", synthetic("owner-phrase-4"), sample_rate=speech.RATE),
-        )
-    keep = """async (profile) => {
-        const { saveOwner } = await import("./storage.js"), model = await (await fetch("old.spkr")).arrayBuffer();
-        await saveOwner({ profile: new Uint8Array(profile), model: new Uint8Array(model) });
-    }"""
+        profile = old.profile("Pat")
+        native = old.visit("Pat").verify(synthetic("owner-phrase-4"), sample_rate=speech.RATE)
     stored_size = "async () => (await (await import('./storage.js')).loadOwner()).model.length"
     shutil.copy(FROZEN / "model.spkr", app / "old.spkr")
 
@@ -139,25 +262,24 @@ def test_a_voice_stored_by_0_1_0_unlocks_safely_and_moves_to_the_new_model(room,
         tap(page, "Unlock")
         heading(page, "Say your passphrase")
         room.play(synthetic("owner-phrase-4"), after=0.3)
-        heading(page, "Unlocked")
 
-    with chromium() as browser:
-        page = browser.new_context(permissions=["microphone"], **PHONE).new_page()
-        page.goto(server.url)
-        page.evaluate(keep, list(profile))
-        page.reload()
-        unlock()
-        assert f"threshold {native.threshold:.1f}" in page.inner_text("#score") and "older model" in page.inner_text(
-            "#text"
-        )
-        tap(page, "Enrol again")
-        heading(page, "Say your passphrase")
-        for take in (1, 2, 3):
-            room.play(synthetic(f"owner-phrase-{take}"), after=1.2).wait()
-        heading(page, "Your voice is set up")
-        assert page.evaluate(stored_size) == len(MODEL.data)
-        unlock()
-        assert "older model" not in page.inner_text("#text")
+    keep(page, profile, "old.spkr")
+    unlock()
+    note_the_code(page)
+    heading(page, "Unlocked")
+    assert f"threshold {native.threshold:.1f}" in page.inner_text("#score")
+    assert "older model" in page.inner_text("#text")
+    tap(page, "Enrol again")
+    tap(page, "Use a passphrase")
+    for take in (1, 2, 3):
+        page.get_by_text(f"Take {take} of 3").wait_for()
+        room.play(synthetic(f"owner-phrase-{take}"), after=0.3)
+    heading(page, "Your voice is set up")
+    assert page.evaluate(stored_size) == len(MODEL.data)
+    tap(page, "Lock again")
+    unlock()
+    heading(page, "Unlocked")
+    assert "older model" not in page.inner_text("#text")
 
 
 @pytest.mark.parametrize("simd", [True, False])
@@ -172,6 +294,7 @@ def test_profiles_and_scores_equal_the_native_builds(server, verifier, simd):
         }
         const profile = enrolment.finish(), samples = Float32Array.from(answer.split(" "));
         core.openProfile(profile);
+        core.beginVisit();
         const attempt = core.attempt(48000, "40917");
         for (let start = 0; start < samples.length; start += 960) attempt.push(samples.subarray(start, start + 960));
         return { simd: core.simd, profile: profile.join(), ...attempt.finish() };
@@ -183,7 +306,7 @@ def test_profiles_and_scores_equal_the_native_builds(server, verifier, simd):
     answer = resample_poly(synthetic_digits("40917") * 0.8, 3, 1).astype(np.float32)
     takes = {text: speech.synthetic(file.stem) * 0.8 for file, text in DIGIT_TAKES.items()}
     verifier.enroll("owner", list(takes.values()), mode="challenge", texts=list(takes), sample_rate=speech.RATE)
-    native = verifier.verify("owner", answer, sample_rate=48000, prompt="40917")
+    native = verifier.visit("owner").verify(answer, sample_rate=48000, prompt="40917")
     with chromium() as browser:
         page = browser.new_page()
         page.goto(server.url)

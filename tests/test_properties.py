@@ -9,7 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import edge_spkr
-from edge_spkr import UsageError
+from edge_spkr import Result, UsageError
+from edge_spkr.clock import Clock
+from edge_spkr.core.delays import Delays, LockoutPolicy
 from edge_spkr.core.model import Profile
 from edge_spkr.store import models, profiles
 from edge_spkr.store.database import Store
@@ -70,17 +72,26 @@ def test_a_name_is_refused_or_kept_as_text(people, typed):
 def test_no_sequence_gets_a_guess_in_before_its_delay_is_served(events):
     now, guesses, last_guess_at = 0, 0, 0
     with tempfile.TemporaryDirectory() as folder:
-        lockout = Lockout(Store(folder), "lock", clock=lambda: now)
-        for event in events:
+        for event in ["restart", *events]:
             if event == "restart":
-                lockout = Lockout(Store(folder), "lock", clock=lambda: now)  # noqa: B023
+                lockout = Lockout(Store(folder), "lock", clock=Clock.private(lambda: now))  # noqa: B023
             elif isinstance(event, int):
-                now += event
-            elif not lockout.count_attempt():
+                now = min(now + event, 4000)  # before the first failure fades
+            elif not lockout.count():
                 assert guesses >= 5
             elif event == "no guess":
-                lockout.refund()
+                lockout.settle(Result("retry", "no_speech"))
             else:
-                assert guesses < 5 or now - last_guess_at >= min(30 * 2 ** (guesses - 5), 3600)
+                assert guesses < 5 or now - last_guess_at >= 30 * 2 ** (guesses - 5)
                 guesses, last_guess_at = guesses + 1, now
             assert lockout.failures == guesses
+
+
+@settings(seeded, max_examples=8)
+@given(st.lists(st.integers(0, 40_000), min_size=1, max_size=6))
+def test_no_rhythm_of_rests_gives_a_guesser_over_twenty_visits_a_day(rests):
+    delays, policy, now, visits = Delays(), LockoutPolicy(), 0, 0
+    while now < 100 * 86400:
+        wait = delays.seconds_left + rests[visits % len(rests)] * (visits % 7 == 0)
+        delays, now, visits = delays.served(policy, wait).counted(policy), now + wait, visits + 1
+    assert visits <= 20.2 * 100

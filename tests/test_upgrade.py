@@ -59,7 +59,9 @@ def rows(folder, sql):
 
 def kept(folder):
     profiles = "SELECT name, mode, enrolled_at, consent, data FROM profiles ORDER BY name"
-    return [rows(folder, sql) for sql in (profiles, *(f"SELECT * FROM {t}" for t in ("log", "lockouts", "settings")))]
+    log = "SELECT id, at, gate, name, verdict, reason, score, threshold, latency_ms FROM log"
+    lockouts = "SELECT gate, failures, seconds_left FROM lockouts"
+    return [rows(folder, sql) for sql in (profiles, log, lockouts, "SELECT * FROM settings")]
 
 
 def assert_same_verdicts(verifier):
@@ -212,7 +214,7 @@ def test_a_calibration_may_have_other_terms_than_this_core_knows(more):
 
     def opened(filler):
         weights = [np.pad(w, [(0, 0), (0, 9)], constant_values=filler)[:, : known + more] for w in (voice, words)]
-        counts = table["counts"] + np.int32([0, more, 0])
+        counts = table["counts"] + np.int32([0, more, 0, 0])
         section = counts.tobytes() + table["checks"].tobytes() + np.hstack([head, *weights, tail]).tobytes()
         assert (len(section) == TABLE.itemsize) == (not more)
         return read_table(MODEL.with_sections({"calb": section}))

@@ -153,13 +153,19 @@ def test_natural_digit_strings_fit_their_own_prompt_best():
 
 def test_a_challenge_enrolment_names_the_digits_that_it_lacks(verifier):
     with pytest.raises(EnrolmentRefused, match="lacking: 1 2 3 4 5 6 7 8 9"):
-        verifier.enroll("owner", [synthetic_digits("0")] * 3, mode="challenge", texts=["0"] * 3, sample_rate=RATE)
+        verifier.enroll(
+            "owner",
+            [np.pad(synthetic_digits("0"), 50 * n) for n in range(3)],
+            mode="challenge",
+            texts=["0"] * 3,
+            sample_rate=RATE,
+        )
 
 
 @pytest.mark.parametrize(("faint", "enrols"), [([6], True), ([6, 16], False), ([1, 2, 3, 4], False)])
 def test_a_faint_digit_or_two_does_not_waste_an_enrolment(verifier, faint, enrols):
     texts = list("0123456789" * 3)
-    takes = [hiss(0.5) if n in faint else synthetic_digits(digit) for n, digit in enumerate(texts)]
+    takes = [hiss(0.5) if n in faint else np.pad(synthetic_digits(digit), 7 * n) for n, digit in enumerate(texts)]
     with contextlib.nullcontext() if enrols else pytest.raises(EnrolmentRefused, match="Still lacking"):
         verifier.enroll("owner", takes, mode="challenge", texts=texts, sample_rate=RATE)
     assert len(verifier.people()) == enrols

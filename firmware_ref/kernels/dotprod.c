@@ -9,19 +9,20 @@
 
 /* Before version 16, Clang offers the intrinsic only if the whole build may use it. */
 #if !defined(__ARM_FEATURE_DOTPROD) && defined(__clang__)
+#define DOTPROD __attribute__((target("dotprod")))
 #undef vdotq_lane_s32
-#define vdotq_lane_s32(sum, weights, eight, lane)                                \
-    __extension__({                                                              \
-        int32x4_t total = sum;                                                   \
-        __asm__(".arch_extension dotprod\n sdot %0.4s, %1.16b, %2.4b[" #lane "]" \
-                : "+w"(total)                                                    \
-                : "w"(weights), "w"(eight));                                     \
-        total;                                                                   \
+#define vdotq_lane_s32(sum, weights, eight, lane)                                                 \
+    __extension__({                                                                               \
+        int32x4_t total = sum;                                                                    \
+        __asm__("sdot %0.4s, %1.16b, %2.4b[" #lane "]" : "+w"(total) : "w"(weights), "w"(eight)); \
+        total;                                                                                    \
     })
+#else
+#define DOTPROD
 #endif
 
-static inline __attribute__((always_inline)) void tile(const spkr_dense *layer, int o, const int8_t *in, int rows,
-                                                       int8_t *out) {
+DOTPROD static inline __attribute__((always_inline)) void tile(const spkr_dense *layer, int o, const int8_t *in,
+                                                               int rows, int8_t *out) {
     const ptrdiff_t inputs = layer->inputs;
     const int8_t *weights = layer->weights + o * inputs;
     int32x4_t sums[4][4];
@@ -39,7 +40,7 @@ static inline __attribute__((always_inline)) void tile(const spkr_dense *layer, 
     for (int r = 0; r < rows; r++) spkr_requantise_neon(layer, o, sums[r], out + r * layer->outputs + o);
 }
 
-void spkr_dense_dotprod(const spkr_dense *layer, const int8_t *in, int count, int8_t *out) {
+DOTPROD void spkr_dense_dotprod(const spkr_dense *layer, const int8_t *in, int count, int8_t *out) {
     for (int o = 0; o < layer->outputs; o += 16) {
         int r = 0;
         for (; r + 4 <= count; r += 4) tile(layer, o, in + r * layer->inputs, 4, out + r * layer->outputs);

@@ -36,10 +36,11 @@ enrolling m4 >script.txt && emulate cortex-m/enrol.elf >m4-enrol.txt
 diff <(results host-enrol.txt) <(results m4-enrol.txt)
 for mode in free phrase challenge; do cmp "host-$mode.profile" "m4-$mode.profile"; done
 
-# The host checks the M4's profiles, and the M4 checks those that the Python runtime made.
-verifying m4- >script.txt && lean/firmware >host-verify.txt
-verifying fixtures/ >script.txt && emulate cortex-m/verify.elf >m4-verify.txt
-diff <(results host-verify.txt) <(results m4-verify.txt)
+# With the profiles that the Python runtime made, and then with the M4's own.
+for maker in fixtures/ m4-; do
+    verifying $maker >script.txt && lean/firmware >host-verify.txt && emulate cortex-m/verify.elf >m4-verify.txt
+    diff <(results host-verify.txt) <(results m4-verify.txt)
+done
 story=$(awk '/^unlocked/ { printf "U" } /^delay/ { printf "D" } /^try: ok, reject/ { printf "x" }' m4-verify.txt)
 [ "$story" = UxUxUUxUxxxxxDDU ] || { echo "wrong verdicts: $story"; cat m4-verify.txt; exit 1; }
 echo "Profiles, scores and verdicts equal the host's."

@@ -13,17 +13,17 @@ static int32_t random_value(int round, int bits) {
 
 #define FILL(array, type, bits) \
     for (size_t i = 0; i < COUNT(array); i++) (array)[i] = (type)random_value(round, bits)
-#define SAME(call, result)                                     \
-    do {                                                       \
-        const spkr_kernels *kernels = &spkr_kernels_scalar;    \
-        call;                                                  \
-        blob expected = copy_of(result, sizeof result);        \
-        memset(result, 0, sizeof result);                      \
-        kernels = tested;                                      \
-        call;                                                  \
-        CHECK(!memcmp(expected.bytes, result, sizeof result)); \
-        free(expected.bytes);                                  \
-        memset(result, 0, sizeof result);                      \
+#define SAME(call, result)                                  \
+    do {                                                    \
+        static char expected[sizeof result];                \
+        const spkr_kernels *kernels = &spkr_kernels_scalar; \
+        call;                                               \
+        memcpy(expected, result, sizeof result);            \
+        memset(result, 0, sizeof result);                   \
+        kernels = tested;                                   \
+        call;                                               \
+        CHECK(!memcmp(expected, result, sizeof result));    \
+        memset(result, 0, sizeof result);                   \
     } while (0)
 
 static void compare(const spkr_kernels *tested, int round) {

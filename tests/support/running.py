@@ -24,13 +24,13 @@ class Running:
         self.process.communicate()
         print("".join(self.lines))
 
-    def expect(self, text):
-        """The next line that holds the text."""
+    def expect(self, *texts):
+        """The next line that holds one of the texts."""
 
         def found():
             while self._read < len(self.lines):
                 self._read += 1
-                if text in self.lines[self._read - 1]:
+                if any(text in self.lines[self._read - 1] for text in texts):
                     return self.lines[self._read - 1]
 
         return wait_until(found)

@@ -1,0 +1,117 @@
+"""Enrolments that would be useless are refused, and guided ones ask again for no more than they must."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+from edge_spkr import EnrolmentRefused
+from edge_spkr.live.guide import gather_takes
+from edge_spkr.live.utterances import Listener
+from edge_spkr.lock.config import LockConfig
+from edge_spkr_tools.bench.doorway import Doorway
+from support import speech
+from support.speech import MODEL, RATE, hiss, synthetic
+from support.visitors import LEVEL, Porch, digit_speakers, enrol_guided, say
+
+
+def refusal(verifier, takes, mode="free"):
+    with pytest.raises(EnrolmentRefused) as refused:
+        verifier.enroll("owner", takes, mode=mode, sample_rate=RATE)
+    assert not verifier.people()
+    return pickle.loads(pickle.dumps(refused.value))
+
+
+@pytest.fixture
+def doorway(verifier):
+    return Doorway(verifier, LockConfig())
+
+
+def television():
+    talk = np.concatenate(speech.reader(5))
+    return talk / talk.std() * LEVEL
+
+
+def test_too_little_speech_is_told_how_much_more_is_needed(verifier, cast):
+    assert " s more" in str(refusal(verifier, cast.takes[0][: 4 * RATE]))
+
+
+def test_two_people_in_one_file(verifier):
+    mixed = np.concatenate([*speech.reader(0)[:2], *speech.reader(3)[:2]])
+    assert refusal(verifier, mixed).reason == "voices_differ"
+
+
+@pytest.mark.parametrize(("mode", "clip"), [("free", "owner-take-1"), ("phrase", "owner-phrase-1")])
+def test_one_file_given_three_times(verifier, mode, clip):
+    refused = refusal(verifier, [synthetic(clip)] * 3, mode)
+    assert (refused.reason, refused.take) == ("repeated_take", 1)
+
+
+def test_a_phrase_take_of_other_words_or_by_another_person_is_named(verifier):
+    owner, other = digit_speakers()[2:4]
+    for odd, reason in ((say(owner, "281", 2), "words_differ"), (say(other, "150", 2), "voices_differ")):
+        refused = refusal(verifier, [say(owner, "150", 0), say(owner, "150", 1), odd], "phrase")
+        assert (refused.reason, refused.take) == (reason, 2)
+
+
+def test_a_one_word_phrase_or_loud_noise_is_named_at_the_first_take(verifier):
+    said = say(digit_speakers()[2], "150", 0)
+    for take, reason in ((say(digit_speakers()[2], "1", 0), "too_short"), (np.pad(said, RATE), "too_noisy")):
+        noise = hiss(len(take) / RATE, said.std() * (reason == "too_noisy"))
+        progress = verifier.enrolment("owner", mode="phrase").add(take + noise, sample_rate=RATE)
+        assert (progress.kept, progress.reason) == (False, reason)
+
+
+@pytest.mark.parametrize("is_noisy", [False, True])
+def test_guided_digits_finish_for_every_speaker(verifier, doorway, is_noisy):
+    porch, rng = Porch(is_noisy), np.random.default_rng(0)
+    for speaker in digit_speakers():
+        doorway.surround(porch.noise(rng, 25))
+        assert enrol_guided(doorway, verifier.enrolment(speaker, mode="challenge"), porch) <= 42
+    assert len(verifier.people()) == len(digit_speakers())
+
+
+@pytest.mark.parametrize("slipped", [3, 14, 27])
+def test_one_wrong_digit_is_asked_for_again(verifier, doorway, slipped):
+    speaker = digit_speakers()[2]
+
+    def slip(number, digit):
+        return str((int(digit) + 5) % 10) if number == slipped else digit
+
+    plain = enrol_guided(doorway, verifier.enrolment(speaker, mode="challenge"), Porch(False))
+    again = verifier.enrolment(speaker, mode="challenge", overwrite=True)
+    assert plain < enrol_guided(doorway, again, Porch(False), slip=slip) <= plain + 2
+
+
+def test_a_phrase_with_pauses_between_its_words_is_one_take(verifier, doorway):
+    asked, enrolment = [], verifier.enrolment("owner", mode="phrase")
+
+    def ask(progress):
+        asked.append(progress.count)
+        doorway.play(np.pad(say(digit_speakers()[2], "150", len(asked), 0.5), (RATE // 2, 0)))
+
+    gather_takes(enrolment, Listener(doorway, MODEL), ask)
+    assert asked == [f"Take {n} of 3" for n in (1, 2, 3)] and enrolment.finish()
+
+
+@pytest.mark.parametrize("mode", ["phrase", "challenge"])
+def test_a_television_alone_enrols_nobody_and_is_named(verifier, doorway, mode):
+    doorway.surround(television())
+    enrolment = verifier.enrolment("owner", mode=mode)
+    with pytest.raises(EnrolmentRefused) as refused:
+        gather_takes(enrolment, Listener(doorway, MODEL), lambda progress: None)
+        enrolment.finish()
+    assert refused.value.reason in ("other_talk", "too_noisy")
+
+
+@pytest.mark.parametrize(("mode", "phrase"), [("phrase", "150"), ("challenge", "")])
+def test_the_near_voice_enrols_over_a_television_or_the_television_is_named(verifier, doorway, mode, phrase):
+    doorway.surround(television() / 10)
+    speaker = digit_speakers()[2]
+    try:
+        enrol_guided(doorway, verifier.enrolment(speaker, mode=mode), Porch(False), phrase)
+    except EnrolmentRefused as refused:
+        assert refused.reason in ("other_talk", "too_noisy")
+    else:
+        prompt = None if phrase else "40917"
+        assert verifier.verify(speaker, say(speaker, phrase or prompt, 6), sample_rate=RATE, prompt=prompt)
