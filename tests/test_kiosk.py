@@ -117,7 +117,7 @@ def check_in(verifier):
 def test_failures_delay_that_name_alone_and_an_unknown_name_goes_like_a_known_one(check_in):
     assert check_in("owner", "owner-phrase-4").title == "Hello, owner"
     assert check_in("nobody", "owner-phrase-4").title == "You were not recognised"
-    known, unknown = ([check_in(name, "stranger-phrase").title for _ in range(5)] for name in ("owner", "absent"))
+    unknown, known = ([check_in(name, "stranger-phrase").title for _ in range(5)] for name in ("absent", "owner"))
     assert known == unknown == ["You were not recognised"] * 4 + ["Too many attempts"]
     assert check_in("owner", "owner-phrase-4").title == "Too many attempts"
     assert check_in("vi  SITOR", "visitor-attempt").title == "Hello, Vi Sitor"

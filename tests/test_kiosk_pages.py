@@ -73,7 +73,7 @@ def test_enrolling_and_checking_in_by_passphrase(kiosk, room, verifier):
         for take in range(3):
             page.get_by_text(f"Take {take + 1} of 3").wait_for()
             room.play(real_digits(0, "1508", take), after=0.3)
-        page.get_by_text(f"{NAME} is enrolled" if name == NAME else f"enrolled already, as {NAME}").wait_for()
+        page.get_by_text(f"{NAME} is enrolled." if name == NAME else f"enrolled already, as {NAME}").wait_for()
     tap(page, "No, go back")
     page.get_by_text("Nothing was saved").wait_for()
     assert [(each.name, "I agree" in each.consent) for each in verifier.people()] == [(NAME, True)]
@@ -153,7 +153,7 @@ def test_the_admin_looks_after_people(kiosk, room, verifier):
     for take in (1, 2, 3):
         page.get_by_text(f"Take {take} of 3").wait_for()
         room.play(synthetic(f"owner-phrase-{take + 1}"), after=0.3)
-    page.get_by_text("The takes were added").wait_for()
+    page.get_by_role("alert").get_by_text("The takes were added").wait_for()
     assert verifier.profile(NAME).data != before
 
     with page.expect_download() as download:

@@ -23,7 +23,7 @@ def chromium(*arguments):
 
 
 def heading(page, text):
-    page.get_by_role("heading", name=text).wait_for(timeout=40_000)
+    page.get_by_role("heading", name=text).wait_for(timeout=30_000)
 
 
 def tap(page, label):
