@@ -82,7 +82,7 @@ def test_lost_audio_is_a_retry(enrolled, cast):
 
 
 def test_a_stranger_is_nobody_among_one_three_or_fifty(verifier):
-    rows = [row for row in speech.index("train", "librispeech") if int(row["samples"]) > 7 * RATE]
+    rows = [row for row in speech.index("train", "librispeech") if int(row["samples"]) > 12 * RATE]
     others = list({row["speaker"]: row for row in rows}.values())[:50]
     stranger, owner, thresholds = speech.reader(3)[1], speech.reader(0), []
     verifier.enroll("owner", owner[:3], sample_rate=RATE)

@@ -19,13 +19,18 @@ def clip(name):
     return load(GOLDEN / f"{name}.flac", MODEL).samples
 
 
+def takes_of(samples):
+    """Three that differ enough not to be one recording: as it is, and a little faster and slower."""
+    return [samples, np.delete(samples, np.s_[::32]), np.insert(samples, np.s_[::32], samples[::32])]
+
+
 def test_scores_are_the_committed_ones(verifier, tmp_path):
     phrase, answer, digits, stranger = map(clip, ["phrase", "40917", "0123456789", "stranger"])
     verifier.enroll("free", [digits, phrase], sample_rate=RATE)
-    verifier.enroll("phrase", [phrase[shift:] for shift in (0, 53, 107)], mode="phrase", sample_rate=RATE)
+    verifier.enroll("phrase", takes_of(phrase), mode="phrase", sample_rate=RATE)
     verifier.enroll(
         "challenge",
-        [digits[shift:] for shift in (0, 53, 107)],
+        takes_of(digits),
         mode="challenge",
         texts=["0123456789"] * 3,
         sample_rate=RATE,

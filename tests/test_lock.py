@@ -96,8 +96,8 @@ def test_chatter_does_not_lock_the_owner_out(verifier, mode):
     for clip in ["stranger-attempt", "visitor-take", "owner-take-1", "visitor-attempt"] * 5:
         doorway.play(np.append(synthetic(clip), hiss(2)))
     doorway.run()
-    assert not doorway.unlocked and not doorway.controller.lockout.seconds_left()
-    doorway.wait(30)
+    assert not doorway.unlocked and not doorway.controller.lockout.failures
+    doorway.wait(60)  # for the next prompt
     doorway.answer = synthetic_digits
     doorway.play(synthetic("owner-phrase-4"))
     doorway.run()

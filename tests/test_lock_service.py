@@ -165,7 +165,7 @@ def test_the_headers_gpio_chip_is_found_by_its_label(monkeypatch):
         return 100 + number
 
     lgpio.gpiochip_open, lgpio.gpio_get_chip_info = open_chip, lambda handle: [0, 54, "", labels[handle - 100]]
-    lgpio.gpio_get_mode.return_value = 0
+    lgpio.gpio_get_mode.return_value = 2  # an output
     monkeypatch.setitem(sys.modules, "lgpio", lgpio)
     monkeypatch.setattr("gpiozero.pins.local.get_pi_revision", lambda: 0xC04170)
     monkeypatch.setattr(gpiozero.Device, "pin_factory", None)

@@ -50,8 +50,7 @@ def test_a_recording_answers_no_try_and_no_prompt_comes_twice(people):
     visit, recording = people.visit("challenge"), synthetic_digits("68024")
     reasons = [visit.verify(recording, sample_rate=RATE, prompt=prompt).reason for prompt in PROMPTS[:2]]
     assert reasons == ["other_words"] * 2
-    with pytest.raises(UsageError):
-        visit.verify(synthetic_digits(PROMPTS[0]), sample_rate=RATE, prompt=PROMPTS[0])
+    assert visit.verify(synthetic_digits(PROMPTS[0]), sample_rate=RATE, prompt=PROMPTS[0]).reason == "prompt_expired"
 
 
 def test_a_try_helps_the_next_only_for_a_short_time(verifier, monkeypatch):

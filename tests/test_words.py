@@ -134,6 +134,7 @@ def test_natural_digit_strings_fit_their_own_prompt_best():
     ]
     table = read_table(MODEL)
     table["checks"]["same_voice_base_q12"] = table["checks"]["same_words_base_q12"] = -4096
+    table["checks"]["least_word_lead_q12"] = table["checks"]["least_voice_lead_q12"] = 0
     scoring, teachers = Scoring(MODEL.with_sections({"calb": table.tobytes()})), set()
     enrolment = Enrolment(scoring, "many", "challenge")
     for digits, row in strings:

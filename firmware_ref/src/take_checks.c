@@ -198,7 +198,9 @@ spkr_reason spkr_check_takes(spkr_enrolment *enrolment, spkr_progress *progress,
     if (!enrolment->addition && enrolment->speech_ms < least_ms[enrolment->all.mode]) return SPKR_TOO_SHORT;
     const int other_person = find_other_person(enrolment, progress),
               other_words = enrolment->all.words ? find_other_words(enrolment, progress, may_be_dropped) : -1;
-    if (is_calibrated && (progress->take = other_person) >= 0) return SPKR_VOICES_DIFFER;
+    /* Other words also move the voice, and another voice the words, but each far less. */
+    const int blames_words = other_words == other_person && 4 * progress->word_lead_q12 < 7 * progress->voice_lead_q12;
+    if (is_calibrated && !blames_words && (progress->take = other_person) >= 0) return SPKR_VOICES_DIFFER;
     if (is_calibrated && (progress->take = other_words) >= 0) return SPKR_WORDS_DIFFER;
     return enrolment->addition ? spkr_addition_check_all(enrolment->addition, &enrolment->all.summary) : SPKR_MATCH;
 }
