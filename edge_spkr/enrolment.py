@@ -123,7 +123,9 @@ class Enrolment:
         """
         data, progress = self._core.finish()
         if not data:
-            raise (self._dropped if self.mode == "phrase" else None) or self._refusal(progress)
+            refusal = self._refusal(progress)
+            lacks_the_dropped = self.mode == "phrase" and refusal.reason == "too_few_takes"
+            raise (self._dropped if lacks_the_dropped else None) or refusal
         profile = Profile(self._scoring.model, data, self.name)
         if self._save:
             self._save(profile)

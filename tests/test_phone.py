@@ -213,7 +213,7 @@ def test_a_noisy_room_and_a_muted_microphone_are_named(room, page, verifier):
     page.get_by_text("It is too noisy").wait_for()
 
 
-def test_an_update_keeps_the_voice_and_the_count(room, page, app, verifier, tmp_path):
+def test_an_update_keeps_the_voice_and_the_count(room, server, page, app, verifier, tmp_path):
     speech.enrol_synthetic(verifier, "owner", "phrase")
     keep(page, verifier.profile("owner"))
     tap(page, "Unlock")
@@ -227,9 +227,12 @@ def test_an_update_keeps_the_voice_and_the_count(room, page, app, verifier, tmp_
         build_app(app, MODEL.with_sections({"NEWS": b"news"}))
         os.utime(app / "offline.js", (time.time() + 9,) * 2)
         page.evaluate("async () => void (await (await navigator.serviceWorker.ready).update())")
-        wait_until(lambda: not set(caches) & set(page.evaluate("caches.keys()")))
-        page.reload()
+        wait_until(lambda: page.evaluate("async () => Boolean((await navigator.serviceWorker.ready).waiting)"))
+        page.goto("about:blank")  # an update takes over once the app is closed
+        page.wait_for_timeout(500)
+        page.goto(server.url)
         heading(page, "Locked")
+        wait_until(lambda: not set(caches) & set(page.evaluate("caches.keys()")))
     finally:
         shutil.copytree(tmp_path / "app", app, dirs_exist_ok=True)
     assert page.evaluate(FAILURES) == 1
@@ -305,7 +308,10 @@ def test_profiles_and_scores_equal_the_native_builds(server, verifier, simd):
 
     answer = resample_poly(synthetic_digits("40917") * 0.8, 3, 1).astype(np.float32)
     takes = {text: speech.synthetic(file.stem) * 0.8 for file, text in DIGIT_TAKES.items()}
-    verifier.enroll("owner", list(takes.values()), mode="challenge", texts=list(takes), sample_rate=speech.RATE)
+    enrolment = verifier.enrolment("owner", mode="challenge")
+    for text, samples in takes.items():
+        enrolment.add(samples, text, sample_rate=speech.RATE)
+    enrolment.finish()
     native = verifier.visit("owner").verify(answer, sample_rate=48000, prompt="40917")
     with chromium() as browser:
         page = browser.new_page()

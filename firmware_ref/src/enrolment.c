@@ -306,6 +306,7 @@ spkr_status spkr_enrolment_finish(spkr_enrolment *enrolment, void *bytes, size_t
     enrolment->finished = 1;
     enrolment->listener = NULL;
     progress->reason = spkr_check_takes(enrolment, progress, 0);
+    if (progress->take >= 0 && enrolment->talked_over) progress->reason = SPKR_OTHER_TALK;
     if (progress->reason == SPKR_MATCH) *byte_count = spkr_write_profile(enrolment->model, &enrolment->all, bytes);
     return SPKR_OK;
 }

@@ -5,11 +5,17 @@
 #define LEAST_DIGIT_MS 120
 #define MOST_DIGIT_MS 1600
 #define LONGEST_PHRASE_MS 9000
-#define LEAST_MEAN_PHRASE_MS 900
-#define LEAST_TELLING_MS 1000 /* a shorter take says too little about its conditions, or whose voice it is */
+#define LEAST_GUIDED_FIT_Q12 1434 /* other sentences stay below this, and a take that does is worth asking for again \
+                                   */
+#define LEAST_TELLING_MS 1000     /* a shorter take says too little about its conditions, or whose voice it is */
 #define MOST_EXCUSED_DIGITS 3
 #define FAINTER_TALK SPKR_DB(12)
 #define SAME_RECORDING_Q12 4060
+
+/* More than one word. Below 19 dB, noise hides more and more of each word's weak sounds. */
+static int32_t least_mean_phrase_ms(const spkr_quality *quality) {
+    return spkr_clamp(900 - (19 * 256 - (int64_t)quality->snr_db_q8) * 60 / 256, 540, 900);
+}
 
 int spkr_hears_other_talk(const spkr_enrolment *enrolment, const spkr_listener *listener) {
     const spkr_meter *meter = &listener->meter;
@@ -56,10 +62,8 @@ static spkr_reason find_objection(const spkr_enrolment *enrolment, const spkr_li
     if (checks->least_steady_db_q8 && take->conditions.steady_db_q8 < checks->least_steady_db_q8 &&
         !enrolment->take_count)
         return SPKR_STEADY_SOUND;
-    return is_phrase &&
-                   enrolment->speech_ms + take->quality.speech_ms < LEAST_MEAN_PHRASE_MS * (enrolment->take_count + 1)
-               ? SPKR_TOO_SHORT
-               : SPKR_MATCH;
+    const int32_t mean_ms = (enrolment->speech_ms + take->quality.speech_ms) / (enrolment->take_count + 1);
+    return is_phrase && mean_ms < least_mean_phrase_ms(&take->quality) ? SPKR_TOO_SHORT : SPKR_MATCH;
 }
 
 spkr_reason spkr_check_take(const spkr_enrolment *enrolment, const spkr_listener *listener) {
@@ -153,7 +157,9 @@ static int find_other_words(spkr_enrolment *enrolment, spkr_progress *progress, 
     progress->word_lead_q12 = odd.lead_q12;
     if (falls_short(odd.lead_q12, digits && may_be_dropped ? least_lead_q12 / 3 : least_lead_q12))
         return odd.lagging_take;
-    return odd.fit_q12 < least_word_fit_q12(enrolment) ? odd.unfit_take : -1;
+    const int is_unfit = odd.fit_q12 < least_word_fit_q12(enrolment) ||
+                         (enrolment->guided && !digits && odd.fit_q12 < LEAST_GUIDED_FIT_Q12);
+    return is_unfit ? odd.unfit_take : -1;
 }
 
 /* A clipped "six" has hardly a vowel, and one such take in thirty should not waste the rest. */
@@ -194,7 +200,8 @@ spkr_reason spkr_check_takes(spkr_enrolment *enrolment, spkr_progress *progress,
     spkr_reason reason = spkr_coverage_objection(checks, &progress->conditions, checks->most_enrolled_odd_speed_q12);
     if (reason != SPKR_MATCH) return reason;
     if (lacks_words(enrolment, progress)) return SPKR_TOO_FEW_TAKES;
-    const int32_t least_ms[SPKR_MODES] = {SPKR_LEAST_FREE_MS, LEAST_MEAN_PHRASE_MS * enrolment->take_count, 0};
+    const int32_t least_ms[SPKR_MODES] = {
+        SPKR_LEAST_FREE_MS, least_mean_phrase_ms(&enrolment->all.summary.quality) * enrolment->take_count, 0};
     if (!enrolment->addition && enrolment->speech_ms < least_ms[enrolment->all.mode]) return SPKR_TOO_SHORT;
     const int other_person = find_other_person(enrolment, progress),
               other_words = enrolment->all.words ? find_other_words(enrolment, progress, may_be_dropped) : -1;
