@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.calibration_table import RULE, THRESHOLD_RATES
-from ..core.header import EVIDENCE_NAMES, LOWEST_SCORE, MATCHERS
+from ..core.header import EVIDENCE_NAMES, LOWEST_SCORE, MATCHERS, REASONS
 from ..errors import UsageError
 from .evidence import Evidence
 from .weights import Tail, for_a_strict_threshold, logistic
@@ -37,6 +37,8 @@ CONDITIONS = {
     "odd_speed": -1,
     "lost_bands": -1,
     "steady_sound": -1,
+    "not_speech": -1,
+    "other_talk": -1,
 }
 CONDITION_SCALE = 0.25  # stands in for their spread, so that one which hardly varies here gets hardly any weight
 SHORTNESS_SCALE = 0.03  # a short enrolment and a long one differ by only a tenth
@@ -192,8 +194,8 @@ def _visit_margin(limits: Sequence[Limit], rule: np.ndarray) -> float:
     voice_alone["matchers"], voice_alone["visit_margin_q12"] = MATCHERS["network"], 1
     single, whole = list[float](), list[float]()
     for limit in limits:
-        scores = limit.strangers.visits("stranger", voice_alone)["score_q12"] / 4096
-        scores = scores[(scores > LOWEST_SCORE).all(1)]
+        visits = limit.strangers.visits("stranger", voice_alone)
+        scores = visits["score_q12"][(visits["objection"] == REASONS.index("match")).all(1)] / 4096
         if len(scores) >= LEAST_VISITS:
             for needed, tries in ((single, scores[:, 0]), (whole, scores.max(1))):
                 needed.append(_with_margin(tries, THRESHOLD_RATES * limit.allowance, limit.margin)[DEFAULT_RATE])
