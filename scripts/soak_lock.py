@@ -28,17 +28,17 @@ from support import speech
 from support.running import Running
 from support.sound_server import SoundServer
 
-# Fails attempts without end, with no delay between them, and prints the count once it is saved.
+# Counts one failure after another, each under a key of its own, and prints its number once it is saved.
 GUESSER = """
 import sys
 from edge_spkr.core.model import Profile
 from edge_spkr.store import audit, profiles
 from edge_spkr import Verifier
 from edge_spkr.store.lockout import Lockout
-store = Verifier(sys.argv[1]).store
-lockout, owner = Lockout(store, "lock", longest_delay=0), Verifier(sys.argv[1]).profile("owner")
-while lockout.count_attempt():
-    print(lockout.failures, flush=True)
+store, owner = Verifier(sys.argv[1]).store, Verifier(sys.argv[1]).profile("owner")
+for number in range(10**6):
+    Lockout(store, f"{sys.argv[2]} {number}").count()
+    print(number, flush=True)
     audit.append(store, audit.Entry.note("lock", "reject", "other_voice"))
     profiles.save(store, Profile(owner.model, owner.data, "copy"), overwrite=True)
 """
@@ -69,9 +69,9 @@ def day(verifier: Verifier) -> None:
 
 
 def kills(verifier: Verifier) -> None:
-    for delay in np.random.default_rng(0).uniform(0, 0.03, 200):
+    for run, delay in enumerate(np.random.default_rng(0).uniform(0, 0.03, 200)):
         with subprocess.Popen(
-            [sys.executable, "-c", GUESSER, verifier.store.folder], stdout=subprocess.PIPE
+            [sys.executable, "-c", GUESSER, verifier.store.folder, str(run)], stdout=subprocess.PIPE
         ) as guesser:
             assert guesser.stdout
             first = guesser.stdout.readline()
@@ -80,8 +80,8 @@ def kills(verifier: Verifier) -> None:
             reported = int((first + guesser.stdout.read()).split()[-1])
         with Verifier(verifier.store.folder) as again:
             assert again.store.query("PRAGMA integrity_check") == [("ok",)] and again.profiles()
-            assert Lockout(again.store, "lock").failures >= reported
-    print(f"200 kills among {reported:,} counted attempts: the store opened whole, and the count never went back")
+            assert Lockout(again.store, f"{run} {reported}").failures == 1
+    print("200 kills while writing: the store opened whole, and no counted failure was lost")
 
 
 def dry_run(verifier: Verifier, settings: str) -> Running:

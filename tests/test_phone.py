@@ -240,6 +240,7 @@ def test_an_update_keeps_the_voice_and_the_count(room, server, page, app, verifi
     heading(page, "Say your passphrase")
     room.play(synthetic("owner-phrase-4"), after=0.3)
     note_the_code(page)
+    heading(page, "Unlocked")
     assert "older model" in page.inner_text("#text")
 
 

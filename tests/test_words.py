@@ -244,3 +244,22 @@ def test_added_digits_must_be_the_ones_named(verifier):
 
 def test_profiles_fit_in_64_kb(people, real_person):
     assert max(len(profile.data) for profile in people.profiles() + real_person.profiles()) <= 64_000
+
+
+def test_searching_only_plausible_voices_changes_no_answer(verifier):
+    """Among a few people every claim's words are searched as they come, and in a crowd only afterwards."""
+    for number in range(6):
+        speech.enrol_real_digits(verifier, str(number), number)
+    profiles, accepts = verifier.profiles(), 0
+    for number, take, said in itertools.product(range(8), (4, 5), ("40917", "40971")):
+        answers = []
+        for copies in (1, 6):
+            claims = [Claim(profile, "40917") for profile in profiles * copies]
+            attempt = Attempt(Scoring(MODEL), claims, RATE, crowd=len(profiles))
+            attempt.push(speech.real_digits(number, said, take))
+            result = attempt.finish()
+            assert bool(result) == any(attempt.results())
+            answers.append((result.verdict, result.name, result.score))
+        assert answers[0] == answers[1]
+        accepts += bool(result)
+    assert accepts >= 4

@@ -38,7 +38,6 @@ CONDITIONS = {
     "lost_bands": -1,
     "steady_sound": -1,
     "not_speech": -1,
-    "other_talk": -1,
 }
 CONDITION_SCALE = 0.25  # stands in for their spread, so that one which hardly varies here gets hardly any weight
 SHORTNESS_SCALE = 0.03  # a short enrolment and a long one differ by only a tenth
@@ -61,6 +60,7 @@ class Caution(NamedTuple):
     worst_kind: float = 3  # of place
     other_mode: float = 1
     least_support: int = 1000  # trials that cannot measure one in so many get a far stricter threshold
+    pull: float = 0.01  # of the weights toward those of the logistic regression
 
 
 USUAL_CAUTION = Caution()
@@ -119,7 +119,7 @@ def _regress(sets: Sequence[Evidence], against: str, signs: dict[str, int], prio
         del names[wrongness.argmax()]
 
 
-def _voice_weights(own: Sequence[Evidence], limits: Sequence[Limit], voice: Sequence[str]) -> np.ndarray:
+def _voice_weights(own: Sequence[Evidence], limits: Sequence[Limit], voice: Sequence[str], pull: float) -> np.ndarray:
     measures = {name: sign for key in voice for name, sign in VOICE_EVIDENCE[key].items()}
     weights = _regress(own, "stranger", measures, OWNER_PRIOR)
     # Alone, a classical matcher mostly hears the channel, and a fit to the conditions would follow that.
@@ -134,7 +134,7 @@ def _voice_weights(own: Sequence[Evidence], limits: Sequence[Limit], voice: Sequ
     rate = THRESHOLD_RATES[DEFAULT_RATE]
     tails = [Tail(each.strangers.of("stranger")[:, places], rate * each.allowance, each.margin) for each in limits]
     direction = for_a_strict_threshold(
-        weights[places], np.array([*signs.values()]), scales, _columns(owners, names), _says(own), tails
+        weights[places], np.array([*signs.values()]), scales, _columns(owners, names), _says(own), tails, pull
     )
     # A line through that score makes it a log-likelihood ratio again.
     lined = [
@@ -217,7 +217,7 @@ def fit_voice(
             "too few trials could be scored to set a threshold; give more speakers, or more speech of each"
         )
     limits = _limits(own, also, caution)
-    rule["voice_weights_q12"] = np.round(_voice_weights(own, limits, voice) * 4096)
+    rule["voice_weights_q12"] = np.round(_voice_weights(own, limits, voice, caution.pull) * 4096)
     thresholds = np.max([_needed_thresholds(limit, rule) for limit in limits], 0)
     if supported_one_in([*own, *also]) < caution.least_support:
         highest = max(stranger_scores(each, rule)[0].max() for each in (*own, *also))

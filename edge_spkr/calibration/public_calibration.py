@@ -116,8 +116,8 @@ def with_outside_score(own: np.ndarray, heard: Evidence, margin: float) -> np.nd
     rule = own.copy()
     rule["voice_weights_q12"] = np.round(weights)
     # The embedder may also have a longer tail than our network.
-    needed = np.ceil(tail_scores(stranger_scores(heard, rule)[0], THRESHOLD_RATES) * 4096)
-    rule["thresholds_q12"] = np.maximum.accumulate(np.maximum(rule["thresholds_q12"], needed))
+    longer = tail_scores(stranger_scores(heard, rule)[0], THRESHOLD_RATES) - tail_scores(ours, THRESHOLD_RATES)
+    rule["thresholds_q12"] = np.maximum.accumulate(rule["thresholds_q12"] + np.ceil(longer.clip(0) * 4096))
     return rule
 
 
@@ -129,10 +129,10 @@ def calibrate_embedder(verifier: Verifier, folder: Path, report: Report) -> Publ
     if len(files) < LEAST_SPEAKERS:
         raise UsageError(
             f"{folder} has {len(files)} speakers, and an outside embedder needs {LEAST_SPEAKERS} with half a minute "
-            f"each, so it "
-            "was not calibrated. LibriSpeech's dev-clean will do: https://www.openslr.org/12"
+            "each, so it was not calibrated. LibriSpeech's dev-clean will do: https://www.openslr.org/12"
         )
-    speakers = rng.permutation(sorted(files)).tolist()
+    # Trials need the most speech of each; the cohort can do with little.
+    speakers = sorted(files, key=lambda each: (-sum(file.stat().st_size for file in files[each]), each))
     tried = min(len(speakers) // 2, MOST_TRIED)
     clips = [Clip(file, speaker) for speaker in speakers[:tried] for file in files[speaker]]
     trials, others = _few_attempts(lay_out(str(folder), clips, model, "free")), speakers[tried:][:MOST_IN_COHORT]
@@ -167,7 +167,7 @@ def calibrate_embedder(verifier: Verifier, folder: Path, report: Report) -> Publ
     if len(heard.of("stranger")) < LEAST_STRANGERS:
         raise UsageError(
             f"too few of the speakers in {folder} could be enrolled, so the embedder was not calibrated; each needs "
-            f"half a minute of speech"
+            "half a minute of speech"
         )
     own, table = np.frombuffer(model.sections["cal0"], TABLE)[0]["rules"][:, 0], read_table(model)
     for index, mode in enumerate(MODES):

@@ -89,8 +89,8 @@ def calibrate_store(verifier: Verifier, folder: Path, mode: Mode | None = None) 
     if not (old["matchers"] or is_ample):
         raise UsageError(
             f"{len(speakers)} speakers are too few to set a threshold, so nothing was changed, and nobody can get in "
-            f"with this "
-            "embedder yet. Calibrate it on a folder of public speech, such as LibriSpeech's dev-clean, with no --mode"
+            "with this embedder yet. Calibrate it on a folder of public speech, such as LibriSpeech's dev-clean, "
+            "with no --mode"
         )
     if not is_ample:
         used, rules[0] = [everyone], _tightened(old, everyone)

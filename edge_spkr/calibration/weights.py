@@ -13,8 +13,7 @@ TAIL_WIDTH = 2.7  # the mean of the top 2.7 r of a normal tail lies near the sco
 LEAST_IN_TAIL = 10
 CANDIDATES = 12  # times as many as are in the tail are watched, and chosen afresh now and then
 ROUNDS, ROUNDS_A_CHOICE, STEP = 400, 50, 0.03
-# These three are in standard deviations of the strangers' scores.
-LIMIT_SOFTNESS, OWNER_SOFTNESS, PULL = 0.08, 0.4, 0.01
+LIMIT_SOFTNESS, OWNER_SOFTNESS = 0.08, 0.4  # in standard deviations of the strangers' scores
 
 
 class Tail(NamedTuple):
@@ -64,7 +63,13 @@ def _highest(rows: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
 
 
 def for_a_strict_threshold(
-    start: np.ndarray, signs: np.ndarray, scales: np.ndarray, owners: Groups, says: np.ndarray, tails: Sequence[Tail]
+    start: np.ndarray,
+    signs: np.ndarray,
+    scales: np.ndarray,
+    owners: Groups,
+    says: np.ndarray,
+    tails: Sequence[Tail],
+    pull: float,
 ) -> np.ndarray:
     """One threshold must clear the strangers of every condition, so a condition whose strangers score high costs the
     owners in all the others. This lowers such conditions, by gradient descent on the share of owners refused.
@@ -89,7 +94,7 @@ def for_a_strict_threshold(
         threshold = binding @ tops / binding.sum()
         refused = _sigmoid((heights.max() - own @ weights) / OWNER_SOFTNESS)
         slopes = shares * refused * (1 - refused) / OWNER_SOFTNESS
-        gradient = slopes.sum() * threshold - slopes @ own + PULL * (weights - first)
+        gradient = slopes.sum() * threshold - slopes @ own + pull * (weights - first)
         gradient[anchor] = 0  # or it would sharpen the sigmoid and not improve the order
         velocity += 0.1 * (gradient - velocity)
         energy += (gradient**2 - energy) / min(done + 1, 50)

@@ -50,8 +50,7 @@ def open_onnx(path: Path, content: bytes, pinned: dict[str, Any] | None) -> tupl
     ):
         raise ModelError(
             f"{path} is not a 16 kHz speaker model as WeSpeaker, 3D-Speaker or sherpa-onnx export them: it has no "
-            f"metadata "
-            f"that says so, and its input is {features.name} {features.shape}"
+            f"metadata that says so, and its input is {features.name} {features.shape}"
         )
     bands = fbank(
         features.shape[2] if isinstance(features.shape[2], int) else _USUAL_BANDS, *FRONT_ENDS[maker], True, "onnx"

@@ -41,13 +41,14 @@ def as_stored(path):
     return model, Model.as_written(path.read_bytes()) if "cal1" in model.sections else model
 
 
-def run_in(trials, mode, kind, seed, model=speech.MODEL, enrolling_model=speech.MODEL):
+def hearing(trials, kind, seed):
+    """The `hear` of a TrialRun."""
     hear = place(kind, seed)
+    return lambda file, _: Audio(speech.as_pcm(hear(trials.audio(file, speech.MODEL).samples / 2**31)), speech.RATE)
 
-    def recorded(file, _):
-        return Audio(speech.as_pcm(hear(trials.audio(file, model).samples / 2**31)), speech.RATE)
 
-    run = TrialRun(trials, Scoring(enrolling_model), mode, recorded)
+def run_in(trials, mode, kind, seed, model=speech.MODEL, enrolling_model=speech.MODEL):
+    run = TrialRun(trials, Scoring(enrolling_model), mode, hearing(trials, kind, seed))
     if enrolling_model is not model:
         run.scoring = Scoring(model)
         for name, profile in run.profiles.items():  # as 0.1.0 wrote them

@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from edge_spkr.attempt import Scoring
-from edge_spkr.audio.sources import Audio
 from edge_spkr.calibration.backgrounds import Recordings
 from edge_spkr.calibration.evidence import Evidence
 from edge_spkr.calibration.hearing import hearing_in
-from edge_spkr.core import container
-from edge_spkr.core.attempt import Claim
 from edge_spkr.core.calibration_table import empty_table, read_table
 from edge_spkr.core.enrolment import CoreEnrolment
 from edge_spkr.core.header import LOWEST_SCORE, MATCHERS, MODES, REASONS, VISIT_TRIES
@@ -24,7 +20,6 @@ from edge_spkr.errors import EnrolmentRefused
 from edge_spkr.evaluation.trials import TrialRun, TrialSet
 
 from ..corpus.voices import plain_frontend
-from ..frontend.tables import join
 from . import enrolment_checks
 
 ATTEMPTS_IN_A_PLACE = 220  # false accepts come from a few pairs of voices, so more places tell more than more trials
@@ -77,24 +72,6 @@ class Run(TrialRun):
         return Profile(self.scoring.model, data, name)
 
 
-class _RunInAPlace(Run):
-    """Strangers' words are not searched, which is most of the work. Their voices alone set the thresholds."""
-
-    @cached_property
-    def _wordless(self) -> dict[str, Claim]:
-        claims = {}
-        for name, profile in self.profiles.items():
-            sections = {tag: bytes(content) for tag, content in container.unpack(memoryview(profile.data)).items()}
-            sections["HEAD"] = sections["HEAD"][:8] + join(MODES.index("free")) + sections["HEAD"][12:]
-            claims[name] = Claim(Profile(profile.model, container.pack(sections, b"ESPP"), name))
-        return claims
-
-    def claims_by_file(self) -> Iterator[tuple[Audio, list[int], list[Claim]]]:
-        for audio, indices, claims in super().claims_by_file():
-            tried = zip((self.trials.trials[index] for index in indices), claims, strict=True)
-            yield audio, indices, [self._wordless[t.profile] if t.kind == "stranger" else claim for t, claim in tried]
-
-
 @dataclass(frozen=True)
 class Gathered:
     mode: str
@@ -124,6 +101,6 @@ def gather_in_places(model: Model, trials: TrialSet, recordings: Recordings, kin
         rng = np.random.default_rng(zlib.crc32(f"{trials.name} {kind} {number}".encode()))
         place, hear = hearing_in(kind, trials, plain_frontend(), recordings, rng)
         scoring = Scoring(gathering(model, classical=not number))
-        run = _RunInAPlace(_some_attempts(trials, rng), scoring, trials.mode, hear)
+        run = Run(_some_attempts(trials, rng), scoring, trials.mode, hear)
         found.append(Gathered(trials.mode, Evidence.collect(run, kind), run.enrolments, not number, place.traits))
     return found

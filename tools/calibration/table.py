@@ -31,14 +31,15 @@ DEFAULT_WORDS = {"free": (), "phrase": ("dtw", "hmm"), "challenge": ("hmm",)}
 T = TypeVar("T")
 CLASSICAL = {"vq": ("vq",), "gmm": ("gmm",), "svm": ("svm",), "classic": ("vq", "gmm", "svm")}
 CLEAN_NOISINESS = 0.4  # folders quieter than this are also heard in simulated places
+FEW_SPEAKERS = 20  # a folder with fewer is heard in three times the places
 LEAST_SIMULATED_STRANGERS = 0.3  # of those in the mode's largest folder; a smaller folder would add only noise
 
 
 def matchers_of(backend: str, mode: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Those that score the voice, and those that check the words.
 
-    The classical matchers and the alignment's fit reward a shared room or microphone, so the voice is the network's
-    to judge unless they are asked for by name."""
+    The classical matchers and the alignment's fit let strangers in where they share a room or microphone, so the voice
+    is the network's to judge unless they are asked for by name."""
     words = (backend,) if backend in ("dtw", "hmm") else DEFAULT_WORDS[mode]
     return CLASSICAL.get(backend, ("network",)), words
 
@@ -64,7 +65,8 @@ def measure(model: Model, folders: Sequence[TrialSet], recordings: Recordings, p
         most = max(n for n, each in zip(strangers, found, strict=True) if each.mode == trials.mode)
         if _is_clean(real.evidence) and count >= LEAST_SIMULATED_STRANGERS * most:
             kinds = KINDS if trials.mode == "free" else KINDS[:-1]  # only free speech can be cut brief
-            jobs += [partial(gather_in_places, model, trials, recordings, kind, places) for kind in kinds]
+            each = places * (3 if len(set(real.evidence.claimed)) < FEW_SPEAKERS else 1)
+            jobs += [partial(gather_in_places, model, trials, recordings, kind, each) for kind in kinds]
     return found + [each for done in _on_every_core(jobs, "Scoring them in simulated places") for each in done]
 
 
@@ -74,16 +76,11 @@ def conditions(measured: Sequence[Gathered], mode: str, backend: str = "default"
 
 
 def caution_for(mode: str) -> Caution:
-    """Only one folder of few speakers is heard in places for the challenge, so those trials get twice the margin."""
-    return USUAL_CAUTION._replace(all_places=USUAL_CAUTION.all_places / 2) if mode == "challenge" else USUAL_CAUTION
+    """The challenge's folders have few speakers, so its weights stay near the plain regression's."""
+    return USUAL_CAUTION._replace(pull=0.4) if mode == "challenge" else USUAL_CAUTION
 
 
-def fit_backend(
-    measured: Sequence[Gathered],
-    mode: str,
-    backend: str,
-    caution: Caution | None = None,
-) -> np.ndarray:
+def fit_backend(measured: Sequence[Gathered], mode: str, backend: str, caution: Caution | None = None) -> np.ndarray:
     phrases = conditions(measured, "phrase", backend)
     own = conditions(measured, mode, backend) or phrases or conditions(measured, "challenge", backend)
     # A free profile may be made of a few short takes, and a stranger who says the same words scores highest.
