@@ -6,12 +6,24 @@ import inspect
 import re
 import textwrap
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, get_args
 
 import edge_spkr
 
-FIRST = ["Verifier", "Attempt", "Enrolment", "Prompt", "Result", "Progress", "Person", "EdgeSpkrError"]
-MADE_BY_CALLERS = {"Verifier", "Prompt"}
+FIRST = [
+    "Verifier",
+    "Visit",
+    "Attempt",
+    "Enrolment",
+    "Lockout",
+    "LockoutPolicy",
+    "Prompt",
+    "Result",
+    "Progress",
+    "Person",
+    "EdgeSpkrError",
+]
+MADE_BY_CALLERS = {"Verifier", "Prompt", "LockoutPolicy"}
 INTRODUCTION = """# Python interface
 
 `scripts/make_api_page.py` makes this page from the docstrings. The examples assume a `verifier` whose store has "ann"
@@ -43,6 +55,9 @@ def page() -> str:
     for name in dict.fromkeys([*FIRST, *edge_spkr.__all__]):
         kind = getattr(edge_spkr, name)
         parts.append(f"## {name}")
+        if words := get_args(kind):
+            parts.append(f"One of {', '.join(f'`{word}`' for word in words)}.")
+            continue
         if name in MADE_BY_CALLERS:
             parts.append(f"`{name}{signature(kind.__init__)}`")
         parts += paragraphs(inspect.getdoc(kind) or "")

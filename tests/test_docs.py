@@ -73,11 +73,46 @@ def test_the_commands(page, home, capsys):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
 def test_the_python(page, home, capsys):
-    with edge_spkr.Verifier("store") as verifier:
-        enrol_synthetic(verifier, "bo", "challenge")
     for block in blocks(page, "python"):
-        exec(block, {"record_answer": lambda prompt: synthetic_digits(prompt.digits)})
+        exec(block, {})
     assert "Welcome" in capsys.readouterr().out
+
+
+def example(name, monkeypatch, *arguments):
+    monkeypatch.setattr("sys.argv", [name, *arguments])
+    return runpy.run_path(str(ROOT / "examples" / name))
+
+
+def test_the_script_example(home, room, monkeypatch, capsys):
+    clips, show = iter(f"owner-phrase-{n}" for n in (1, 2, 3, 4)), print
+
+    def answer(request):
+        show(request)
+        room.play(synthetic(next(clips)), after=0.3)
+
+    for method in (edge_spkr.Verifier.listen, edge_spkr.Verifier.enroll_live):
+        monkeypatch.setitem(method.__kwdefaults__, "ask", answer)
+    example("script.py", monkeypatch, "ann")
+    assert "Welcome, ann." in capsys.readouterr().out
+
+
+def test_the_asyncio_example(home, monkeypatch, capsys):
+    with edge_spkr.Verifier("store") as verifier:
+        enrol_synthetic(verifier, "ann", "free")
+    example("with_asyncio.py", monkeypatch, "attempt.wav", "other.wav")
+    assert capsys.readouterr().out == "attempt.wav ann\nother.wav nobody\n"
+
+
+def test_the_web_service_example(home, monkeypatch):
+    service = example("web_service.py", monkeypatch)
+    with service["verifier"] as verifier:
+        enrol_synthetic(verifier, "bo", "challenge")
+        post = service["app"].test_client().post
+        answer = write_wav(home / "said.wav", synthetic_digits(post("/bo/prompt").json["digits"])).read_bytes()
+        assert post("/bo/answer", data=answer).json == {"accepted": True}
+        assert post("/bo/answer", data=answer).status_code == 409
+        assert [post("/bo/prompt").status_code for _ in range(6)] == [200] * 5 + [429]
+        assert post("/bo/answer", data=b"not audio").json == post("/cy/prompt").json == {"accepted": False}
 
 
 def test_the_interface_page_is_current_and_its_examples_hold(home):

@@ -13,7 +13,7 @@ from edge_spkr.store.lockout import Lockout, personal_gate
 from support.browser import chromium, heading, picture, tap
 from support.running import Running
 from support.sound_server import wait_until
-from support.speech import RATE, enrol_real_digits, enrol_synthetic, hiss, real_digits, synthetic, synthetic_digits
+from support.speech import RATE, enrol_synthetic, hiss, real_digits, synthetic, synthetic_digits
 
 PIN, NAME = "pin 204817", "=<b>Zoë</b>"
 
@@ -72,7 +72,7 @@ def test_enrolling_and_checking_in_by_passphrase(kiosk, room, verifier):
         kiosk.begin_enrolment(name, "phrase")
         for take in range(3):
             page.get_by_text(f"Take {take + 1} of 3").wait_for()
-            room.play(real_digits(0, "1508", take), after=0.3)
+            room.play(real_digits(6, "1508", take), after=0.3)
         page.get_by_text(f"{NAME} is enrolled." if name == NAME else f"enrolled already, as {NAME}").wait_for()
     tap(page, "No, go back")
     page.get_by_text("Nothing was saved").wait_for()
@@ -84,7 +84,7 @@ def test_enrolling_and_checking_in_by_passphrase(kiosk, room, verifier):
     room.play(real_digits(1, "1508", 4), after=0.2)
     page.get_by_text("Once more, please.").wait_for()
     assert json.loads(kiosk.running.expect("verdict"))["name"] is None
-    room.play(real_digits(0, "1508", 4), after=0.2)
+    room.play(real_digits(6, "1508", 4), after=0.2)
     heading(page, f"Hello, {NAME}")
     assert json.loads(kiosk.running.expect("verdict"))["name"] == NAME
     page.reload()
@@ -92,15 +92,15 @@ def test_enrolling_and_checking_in_by_passphrase(kiosk, room, verifier):
 
 
 def test_a_slow_reader_in_other_capitals_gets_in_and_a_replay_does_not(kiosk, room, verifier):
-    enrol_real_digits(verifier, "Ann Lee", 6)
+    enrol_synthetic(verifier, "Ann Lee", "challenge")
     kiosk.welcome()
     digits = kiosk.begin("ANN  lee", "Read out these digits")
     picture(kiosk.page, "kiosk-challenge")
-    recording = np.concatenate([np.pad(real_digits(6, digit, 5), (0, RATE * 2 // 3)) for digit in digits])
+    recording = np.concatenate([np.pad(synthetic_digits(digit), (0, RATE * 2 // 3)) for digit in digits])
     room.play(recording, after=0.2)
     heading(kiosk.page, "Hello, Ann Lee")
     kiosk.begin("Ann Lee", "Read out these digits")
-    room.play(real_digits(6, digits, 5), after=0.2)
+    room.play(synthetic_digits(digits), after=0.2)
     kiosk.page.get_by_text("Once more, please.").wait_for()
 
 

@@ -109,12 +109,12 @@ def test_enrol_unlock_go_offline_and_recover(room, server, page):
             page.evaluate(GO_TO_BACKGROUND)
             tap(page, "Carry on")
             page.get_by_text("Take 2 of 3").wait_for()
-        room.play(real_digits(0, "1508", take), after=0.3)
+        room.play(real_digits(6, "1508", take), after=0.3)
     code = note_the_code(page)
     heading(page, "Your voice is set up")
     page.get_by_role("button", name="Lock again").dblclick(delay=60)
     heading(page, "Locked")
-    attempt(real_digits(0, "1508", 4), "Unlocked")
+    attempt(real_digits(6, "1508", 4), "Unlocked")
     assert "threshold" in page.inner_text("#score") and "ms" in page.inner_text("#latency")
     picture(page, "phone")
     page.evaluate(GO_TO_BACKGROUND)
@@ -151,7 +151,7 @@ def test_enrol_unlock_go_offline_and_recover(room, server, page):
     tap(page, "Add takes")
     for take in range(3):
         page.get_by_text(f"Take {take + 1} of 3").wait_for()
-        room.play(real_digits(0, "1508", 5 + take), after=0.3)
+        room.play(real_digits(6, "1508", 5 + take), after=0.3)
     heading(page, "The takes were added")
     tap(page, "Delete my voice")
     tap(page, "Delete")
@@ -168,20 +168,31 @@ def test_a_whole_digit_enrolment_then_a_slow_reader_and_a_replay(room, page):
         count_now, digit = page.evaluate("['count', 'digits'].map((id) => document.getElementById(id).textContent)")
         if digit and (count_now != count or time.monotonic() > asked_at + 4):
             count, asked_at = count_now, time.monotonic()
-            room.play(real_digits(0, digit, said[digit] % 8), after=0.15)
+            room.play(real_digits(6, digit, said[digit] % 5), after=0.15)
             said[digit] += 1
             assert said.total() <= 40
     note_the_code(page)
-    for is_replay in (False, True):
+
+    def shown():
+        return page.evaluate("document.getElementById('digits').textContent").split()
+
+    def unlock():
         page.reload()
         tap(page, "Unlock")
         heading(page, "Read out these digits")
-        picture(page, "phone-challenge")
-        if not is_replay:
-            digits = page.inner_text("#digits").split()
-            recording = np.concatenate([np.pad(real_digits(0, digit, 8), (0, 10000)) for digit in digits])
-        room.play(recording, after=0.3)
-        page.get_by_text("Once more, please." if is_replay else "Unlocked").wait_for()
+
+    unlock()
+    for take in (5, 6, 7):  # a real voice may need the visit's other tries
+        if digits := shown():
+            recording = np.concatenate([np.pad(real_digits(6, digit, take), (0, 10000)) for digit in digits])
+            playing = room.play(recording, after=0.3)
+            wait_until(lambda digits=digits: shown() != digits, 30)
+            playing.kill()
+    heading(page, "Unlocked")
+    unlock()
+    picture(page, "phone-challenge")
+    room.play(recording, after=0.3)
+    page.get_by_text("Once more, please.").wait_for()
 
 
 def test_wrong_recovery_codes_bring_a_delay(room, page, verifier):

@@ -255,7 +255,7 @@ def test_searching_only_plausible_voices_changes_no_answer(verifier):
         answers = []
         for copies in (1, 6):
             claims = [Claim(profile, "40917") for profile in profiles * copies]
-            attempt = Attempt(Scoring(MODEL), claims, RATE, crowd=len(profiles))
+            attempt = Attempt(Scoring(profiles[0].model), claims, RATE, crowd=len(profiles))
             attempt.push(speech.real_digits(number, said, take))
             result = attempt.finish()
             assert bool(result) == any(attempt.results())
