@@ -9,15 +9,15 @@ from support.places import as_stored, run_in
 
 # In percent: the EER and the owners refused, as measured, and the most wrong phrases that may be accepted.
 FOLDERS = {
-    "free": (4.90, 47.7, 0),
-    "free-doorway": (12.95, 83.0, 0),
-    "sentence": (11.57, 91.3, 0.5),
-    "pin": (0.76, 32.0, 0.5),
-    "pin-doorway": (8.38, 80.0, 1),
-    "pin-near": (0.95, 26.7, 3),
-    "challenge": (0.38, 18.5, 0.5),
-    "challenge-doorway": (4.83, 71.6, 1),
-    "challenge-narrowband": (0.48, 27.6, 0.5),
+    "free": (4.84, 48.1, 0),
+    "free-doorway": (13.13, 82.6, 0),
+    "sentence": (13.96, 92.5, 0.5),
+    "pin": (0.83, 28.6, 0.5),
+    "pin-doorway": (6.29, 82.1, 1),
+    "pin-near": (0.68, 24.8, 3),
+    "challenge": (0.45, 18.7, 0.5),
+    "challenge-doorway": (5.09, 71.0, 1),
+    "challenge-narrowband": (0.48, 38.6, 0.5),
 }
 # Folder, kind of place and seed.
 PLACES = [("pin", "whine", 1), ("pin", "telephone", 2), ("challenge", "hiss", 3), ("challenge", "high-voices", 4)]

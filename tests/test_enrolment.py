@@ -1,6 +1,7 @@
 """Enrolments that would be useless are refused, and guided ones ask again for no more than they must."""
 
 import pickle
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -117,3 +118,21 @@ def test_the_near_voice_enrols_over_a_television_or_the_television_is_named(veri
     else:
         prompt = None if phrase else "40917"
         assert verifier.verify(speaker, say(speaker, phrase or prompt, 6), sample_rate=RATE, prompt=prompt)
+
+
+def test_a_recorded_take_that_other_talk_spoiled_costs_only_that_take(verifier):
+    speaker = digit_speakers()[8]
+    takes = [say(speaker, "1508", take) for take in range(3)]
+    cut = len(takes[2]) * 3 // 4
+    takes[2] = np.append(takes[2][:cut] / 30, takes[2][cut:])  # the last word is taken for a nearer voice
+    verifier.enroll("owner", takes, mode="phrase", sample_rate=RATE)
+    assert verifier.verify("owner", say(speaker, "1508", 4), sample_rate=RATE)
+    assert not verifier.verify("owner", say(speaker, "8", 4), sample_rate=RATE)
+
+
+def test_three_different_sentences_are_hardly_ever_a_phrase(verifier):
+    for number in range(20):
+        with suppress(EnrolmentRefused):
+            takes = [take[: 3 * RATE] for take in speech.reader(number)[:3]]
+            verifier.enroll(str(number), takes, mode="phrase", sample_rate=RATE)
+    assert len(verifier.people()) <= 1

@@ -58,19 +58,21 @@ def test_a_try_helps_the_next_only_for_a_short_time(verifier, monkeypatch):
     takes = [say(owner, digit, n // 10) for n, digit in enumerate(texts)]
     verifier.enroll("owner", takes, mode="challenge", texts=texts, sample_rate=RATE)
 
-    def second_try(noise, gap):
-        visit = verifier.visit("owner")
-        for take, prompt in enumerate(PROMPTS[:2], 4):
-            said = say(owner, prompt, take)
-            said = said + hiss(len(said) / RATE, noise * said.std(), take)
-            if visit.tries_left < 3:
-                monkeypatch.setattr(attempt, "uptime", lambda now=attempt.uptime: now() + gap)
-            if result := visit.verify(said, sample_rate=RATE, prompt=prompt):
-                return take == 5
-        return bool(result)
+    now = [0.0]
+    monkeypatch.setattr(attempt, "uptime", lambda: now[0])
 
-    noises = [0.1 * 1.04**n for n in range(60)]
-    assert any(second_try(noise, 0) and not second_try(noise, 60) for noise in noises)
+    def tries(noise, gap):
+        visit, results = verifier.visit("owner"), []
+        for take, prompt in enumerate(PROMPTS[:2], 4):
+            if visit.tries_left:
+                said = say(owner, prompt, take)
+                said = said + hiss(len(said) / RATE, noise * said.std(), take)
+                results.append(visit.verify(said, sample_rate=RATE, prompt=prompt).accepted)
+            now[0] += gap
+        return results
+
+    noises = [0.02 * 1.1**n for n in range(25)]
+    assert any(tries(noise, 5) == [False, True] and tries(noise, 60) == [False, False] for noise in noises)
 
 
 def test_evaluate_reports_visits(command, dev):

@@ -231,7 +231,8 @@ static void keep_take(spkr_enrolment *enrolment, const spkr_listener *listener) 
            (size_t)model->projection.length * sizeof(int16_t));
     if (enrolment->pieces) spkr_voice_pieces_keep_take(enrolment->pieces, enrolment->take_count);
     const int digit = spkr_count_digits(enrolment->digits) == 1 ? enrolment->digits[0] - '0' : -1;
-    enrolment->takes[enrolment->take_count++] = (spkr_take){take->quality, (int8_t)digit, 0};
+    enrolment->takes[enrolment->take_count++] =
+        (spkr_take){take->quality, (int8_t)digit, 0, take->conditions.other_talk_q12 > 0};
     enrolment->speech_ms += take->quality.speech_ms;
     enrolment->talk_sum += (int64_t)take->conditions.other_talk_q12 * take->quality.speech_ms;
     enrolment->signal_sum +=
@@ -306,6 +307,14 @@ spkr_status spkr_enrolment_finish(spkr_enrolment *enrolment, void *bytes, size_t
     enrolment->finished = 1;
     enrolment->listener = NULL;
     progress->reason = spkr_check_takes(enrolment, progress, 0);
+    /* A recording cannot be asked for again, so if other sound spoiled one take's words, the rest must do. */
+    if (progress->reason == SPKR_WORDS_DIFFER && !enrolment->guided && enrolment->all.mode == SPKR_PHRASE &&
+        enrolment->takes[progress->take].had_other_talk) {
+        spkr_word_takes_drop(enrolment->all.words, progress->take);
+        spkr_progress without = *progress;
+        if (spkr_check_takes(enrolment, &without, 0) == SPKR_MATCH && without.word_fit_q12 >= SPKR_SAME_WORDS_Q12)
+            *progress = without, progress->reason = SPKR_MATCH;
+    }
     if (progress->take >= 0 && enrolment->talked_over) progress->reason = SPKR_OTHER_TALK;
     if (progress->reason == SPKR_MATCH) *byte_count = spkr_write_profile(enrolment->model, &enrolment->all, bytes);
     return SPKR_OK;

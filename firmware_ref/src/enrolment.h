@@ -9,10 +9,13 @@
 
 #define SPKR_LEAST_FREE_MS 6000
 
+#define SPKR_SAME_WORDS_Q12 1640 /* two different sentences fit each other less well than this */
+
 typedef struct {
     spkr_quality quality;
     int8_t digit;   /* if it says one alone, or -1 */
     int8_t dropped; /* its words no longer count. Its voice, which cannot be taken out of the sums, still does */
+    int8_t had_other_talk;
 } spkr_take;
 
 struct spkr_enrolment {

@@ -5,9 +5,8 @@
 #define LEAST_DIGIT_MS 120
 #define MOST_DIGIT_MS 1600
 #define LONGEST_PHRASE_MS 9000
-#define LEAST_GUIDED_FIT_Q12 1434 /* other sentences stay below this, and a take that does is worth asking for again \
-                                   */
-#define LEAST_TELLING_MS 1000     /* a shorter take says too little about its conditions, or whose voice it is */
+#define LEAST_FIRST_SNR_DB 10 /* noise as loud as the voice measures 9 */
+#define LEAST_TELLING_MS 1000 /* a shorter take says too little about its conditions, or whose voice it is */
 #define MOST_EXCUSED_DIGITS 3
 #define FAINTER_TALK SPKR_DB(12)
 #define SAME_RECORDING_Q12 4060
@@ -62,6 +61,8 @@ static spkr_reason find_objection(const spkr_enrolment *enrolment, const spkr_li
     if (checks->least_steady_db_q8 && take->conditions.steady_db_q8 < checks->least_steady_db_q8 &&
         !enrolment->take_count)
         return SPKR_STEADY_SOUND;
+    if (is_phrase && !enrolment->take_count && take->quality.snr_db_q8 < LEAST_FIRST_SNR_DB * 256)
+        return SPKR_TOO_NOISY;
     const int32_t mean_ms = (enrolment->speech_ms + take->quality.speech_ms) / (enrolment->take_count + 1);
     return is_phrase && mean_ms < least_mean_phrase_ms(&take->quality) ? SPKR_TOO_SHORT : SPKR_MATCH;
 }
@@ -157,8 +158,9 @@ static int find_other_words(spkr_enrolment *enrolment, spkr_progress *progress, 
     progress->word_lead_q12 = odd.lead_q12;
     if (falls_short(odd.lead_q12, digits && may_be_dropped ? least_lead_q12 / 3 : least_lead_q12))
         return odd.lagging_take;
+    /* Some two takes of a phrase must be alike; and all, if they can be asked for again. */
     const int is_unfit = odd.fit_q12 < least_word_fit_q12(enrolment) ||
-                         (enrolment->guided && !digits && odd.fit_q12 < LEAST_GUIDED_FIT_Q12);
+                         (!digits && (enrolment->guided ? odd.fit_q12 : odd.closest_q12) < SPKR_SAME_WORDS_Q12);
     return is_unfit ? odd.unfit_take : -1;
 }
 

@@ -138,19 +138,18 @@ static int32_t fit_to_template_q12(spkr_word_trainer *trainer, const spkr_model 
 
 spkr_odd_words spkr_find_odd_words(spkr_word_trainer *trainer, const spkr_model *model, const spkr_word_takes *takes) {
     const spkr_segment *end = takes->segments + takes->segment_count;
-    spkr_odd_words odd = {INT32_MAX, INT32_MAX, 0, 0};
-    int32_t closest_q12 = NO_FIT_Q12;
+    spkr_odd_words odd = {INT32_MAX, INT32_MAX, NO_FIT_Q12, 0, 0};
     for (const spkr_segment *said = takes->segments; said < end; said++) {
         int32_t own_q12 = NO_FIT_Q12, rival_q12 = NO_FIT_Q12;
         for (const spkr_segment *other = takes->segments; other < end; other++) {
             int32_t *best_q12 = other->word == said->word ? &own_q12 : &rival_q12;
             if (other != said) *best_q12 = spkr_max(*best_q12, fit_to_template_q12(trainer, model, takes, said, other));
         }
-        closest_q12 = spkr_max(closest_q12, own_q12);
+        odd.closest_q12 = spkr_max(odd.closest_q12, own_q12);
         if (own_q12 < odd.fit_q12) odd.fit_q12 = own_q12, odd.unfit_take = said->take;
         if (own_q12 - rival_q12 < odd.lead_q12) odd.lead_q12 = own_q12 - rival_q12, odd.lagging_take = said->take;
     }
-    if (trainer->words == 1) odd.lead_q12 = closest_q12 > STEADY_FIT_Q12 ? odd.fit_q12 - closest_q12 : 0;
+    if (trainer->words == 1) odd.lead_q12 = odd.closest_q12 > STEADY_FIT_Q12 ? odd.fit_q12 - odd.closest_q12 : 0;
     return odd;
 }
 

@@ -22,6 +22,7 @@ void spkr_train_hmms(spkr_word_trainer *trainer, const spkr_model *model, spkr_w
 
 typedef struct {
     int32_t fit_q12, lead_q12; /* the worst of any word: as in spkr_progress */
+    int32_t closest_q12;       /* the best fit of any word */
     int unfit_take, lagging_take;
 } spkr_odd_words;
 
