@@ -23,7 +23,7 @@ from edge_spkr.evaluation.trials import TrialSet
 from support.places import KINDS, as_stored, run_in
 
 FOLDERS = ("free", "pin", "challenge")
-FIRST_SEED = 601
+FIRST_SEED = 701
 
 
 def hear(job: tuple[Path, str, int, Path | None]) -> tuple[Evidence, float]:

@@ -69,7 +69,7 @@ def test_an_attempt_is_counted_before_it_is_scored(doorway, verifier):
 
     with pytest.raises(SystemExit):
         press(doorway, power_cut)
-    assert Lockout(verifier.store, "lock").failures == 1
+    assert Lockout(verifier.store, "lock", clock=doorway.clock).failures == 1
 
 
 def test_neither_a_restart_nor_the_calendar_shortens_a_delay(doorway, verifier, monkeypatch):

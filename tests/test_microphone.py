@@ -116,7 +116,7 @@ def test_a_stranger_under_the_owners_whine_is_not_accepted_live(room, verifier):
     for speaker, is_owner in ((6, True), (1, False), (0, False)):
         with Running("verify", "owner", "--json", "--prompt", "40917", "--store", verifier.store.folder) as verifying:
             verifying.expect("Say ")
-            playing = room.play(hear(np.pad(real_digits(speaker, "40917", 8), (RATE // 4, 2 * RATE))))
+            playing = room.play(hear(np.pad(real_digits(speaker, "40917", 3), (RATE // 4, 2 * RATE))))
             outcome = verifying.expect("verdict", "Once more")
             playing.kill()
             assert ('"accept"' in outcome) == is_owner

@@ -172,6 +172,7 @@ def test_a_whole_digit_enrolment_then_a_slow_reader_and_a_replay(room, page):
             said[digit] += 1
             assert said.total() <= 40
     note_the_code(page)
+    heading(page, "Your voice is set up")
 
     def shown():
         return page.evaluate("document.getElementById('digits').textContent").split()

@@ -76,8 +76,9 @@ def conditions(measured: Sequence[Gathered], mode: str, backend: str = "default"
 
 
 def caution_for(mode: str) -> Caution:
-    """The challenge's folders have few speakers, so its weights stay near the plain regression's."""
-    return USUAL_CAUTION._replace(pull=0.4) if mode == "challenge" else USUAL_CAUTION
+    """The digit folders have few speakers, so the more a mode rests on them, the nearer its weights stay to the plain
+    regression's."""
+    return USUAL_CAUTION._replace(pull={"phrase": 0.15, "challenge": 0.4}.get(mode, USUAL_CAUTION.pull))
 
 
 def fit_backend(measured: Sequence[Gathered], mode: str, backend: str, caution: Caution | None = None) -> np.ndarray:
