@@ -11,7 +11,7 @@ from .core.calibration_table import ADDING, judged, read_table
 from .core.header import EVIDENCE, MODES
 from .core.model import Profile
 
-ALIKE_ONE_IN = 100  # of strangers
+ALIKE_ONE_IN = 1000  # of 3 s attempts. A whole enrolment scores higher, so more strangers than this are warned of
 
 
 def likest(groups: list[tuple[Scoring, list[Profile]]], audio: Audio) -> str | None:

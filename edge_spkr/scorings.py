@@ -35,8 +35,7 @@ class Scorings:
         if given and self._roster.model(given.identity) and not models.was_stored(self._roster.store, given):
             raise ModelError(
                 f"the store in {self._roster.store.folder} holds this model with another calibration; leave out "
-                f"--model, or "
-                "use a new store"
+                "--model, or use a new store"
             )
         return given
 

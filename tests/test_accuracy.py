@@ -11,13 +11,13 @@ from support.places import as_stored, run_in
 FOLDERS = {
     "free": (4.84, 48.1, 0),
     "free-doorway": (13.13, 82.6, 0),
-    "sentence": (13.96, 92.5, 0.5),
-    "pin": (0.83, 28.6, 0.5),
-    "pin-doorway": (6.29, 82.1, 1),
-    "pin-near": (0.68, 24.8, 3),
-    "challenge": (0.45, 18.7, 0.5),
-    "challenge-doorway": (5.09, 71.0, 1),
-    "challenge-narrowband": (0.48, 38.6, 0.5),
+    "sentence": (13.81, 90.3, 0.5),
+    "pin": (0.80, 27.8, 0.5),
+    "pin-doorway": (6.29, 81.9, 1),
+    "pin-near": (0.95, 25.7, 3),
+    "challenge": (0.57, 16.6, 0.5),
+    "challenge-doorway": (5.02, 72.4, 1),
+    "challenge-narrowband": (0.48, 39.5, 0.5),
 }
 # Folder, kind of place and seed.
 PLACES = [("pin", "whine", 1), ("pin", "telephone", 2), ("challenge", "hiss", 3), ("challenge", "high-voices", 4)]

@@ -39,7 +39,7 @@ OUTSIDE_SHARE = 0.6  # of the spread of our network's score
 COHORT_WEIGHT = 1.0  # against the cosine's
 # In standard deviations of strangers' scores. An embedder that never met our places is drawn further by some, and
 # strangers who say the owner's words score higher than readers of other texts.
-MARGINS: dict[Mode, float] = {"free": 0.05, "phrase": 0.2, "challenge": 0.3}
+MARGINS: dict[Mode, float] = {"free": 0.05, "phrase": 0.3, "challenge": 0.2}
 _COHORT_TRAITS = [*KINDS[:-1], "", "", *["high-voices"] * 3, "low-voices"]
 _UPPER_RATE = 0.025
 
