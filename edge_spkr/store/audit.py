@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -99,6 +98,8 @@ def record(store: Store, entry: Entry, publish: Callable[[Entry], object] = lamb
         try:
             append(store, entry)
         except StoreError as error:
+            import logging  # it would be a tenth of the package's start-up
+
             logging.getLogger(__name__).warning("cannot write the log: %s", error)
 
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import compileall
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+
+import edge_spkr
 
 from . import frontend, identify, inputs, network, peers, stages
 from .timing import Subject, Table
@@ -21,6 +24,7 @@ PARTS = {
 
 
 def run_benchmarks(audio: Path | None, only: Sequence[str] | None, peer: Path | None) -> dict[str, Table]:
+    compileall.compile_dir(Path(edge_spkr.__file__).parent, quiet=2)  # as pip did for the peers; a checkout may lack it
     with tempfile.TemporaryDirectory() as folder:
         subject = Subject.of(audio, Path(folder), peer)
         with subject.verifier:
