@@ -251,7 +251,7 @@ def test_searching_only_plausible_voices_changes_no_answer(verifier):
     for number in range(6):
         speech.enrol_real_digits(verifier, str(number), number)
     profiles, accepts = verifier.profiles(), 0
-    for number, take, said in itertools.product(range(8), (4, 5), ("40917", "40971")):
+    for number, take, said in itertools.product(range(8), range(4, 8), ("40917", "40971")):
         answers = []
         for copies in (1, 6):
             claims = [Claim(profile, "40917") for profile in profiles * copies]
