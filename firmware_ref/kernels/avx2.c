@@ -127,6 +127,19 @@ INLINE vec requantise(const spkr_dense *layer, int o, vec sum) {
     return _mm256_srav_epi32(sum, v_load(layer->shift + o));
 }
 
+INLINE void store_outputs(const spkr_dense *layer, int o, vec low, vec high, int8_t *out) {
+    vec words =
+        _mm256_permute4x64_epi64(_mm256_packs_epi32(requantise(layer, o, low), requantise(layer, o + 8, high)), 0xD8);
+    __m128i bytes = _mm_packs_epi16(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1));
+    _mm_storeu_si128((void *)(out + o), _mm_max_epi8(bytes, _mm_setzero_si128()));
+}
+
+INLINE vec four_inputs(const int8_t *in) {
+    int32_t four;
+    memcpy(&four, in, 4);
+    return v_set(four);
+}
+
 /* 16 outputs of up to four rows, which share each load of the weights. */
 INLINE void dense_tile(const spkr_dense *layer, int o, const int8_t *in, int rows, int8_t *out) {
     const ptrdiff_t inputs = layer->inputs;
@@ -138,60 +151,58 @@ INLINE void dense_tile(const spkr_dense *layer, int o, const int8_t *in, int row
         vec w_low = v_load(weights + 16 * i), w_high = v_load(weights + 16 * i + 32);
 #pragma GCC unroll 4
         for (int r = 0; r < rows; r++) {
-            int32_t four;
-            memcpy(&four, in + r * inputs + i, 4);
-            low[r] = v_add(low[r], _mm256_madd_epi16(_mm256_maddubs_epi16(v_set(four), w_low), ones));
-            high[r] = v_add(high[r], _mm256_madd_epi16(_mm256_maddubs_epi16(v_set(four), w_high), ones));
+            const vec x = four_inputs(in + r * inputs + i);
+            low[r] = v_add(low[r], _mm256_madd_epi16(_mm256_maddubs_epi16(x, w_low), ones));
+            high[r] = v_add(high[r], _mm256_madd_epi16(_mm256_maddubs_epi16(x, w_high), ones));
         }
     }
 #pragma GCC unroll 4
-    for (int r = 0; r < rows; r++) {
-        vec words = _mm256_permute4x64_epi64(
-            _mm256_packs_epi32(requantise(layer, o, low[r]), requantise(layer, o + 8, high[r])), 0xD8);
-        __m128i bytes = _mm_packs_epi16(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1));
-        _mm_storeu_si128((void *)(out + r * layer->outputs + o), _mm_max_epi8(bytes, _mm_setzero_si128()));
-    }
+    for (int r = 0; r < rows; r++) store_outputs(layer, o, low[r], high[r], out + r * layer->outputs);
 }
 
-/* Eight outputs of eight rows. Widening costs as much as multiplying, and light groups need it a quarter as often. */
-INLINE void light_tile(const spkr_dense *layer, int o, const int8_t *in, int8_t *out) {
+/* 32 outputs of one or two rows. Widening costs as much as multiplying, and light groups need it a quarter as often.
+ * The tile is wide so that each broadcast serves four products. */
+INLINE void light_tile(const spkr_dense *layer, int o, const int8_t *in, int rows, int8_t *out) {
     const ptrdiff_t inputs = layer->inputs;
-    const int8_t *weights = layer->weights + (o & ~15) * inputs + (o & 8) * 4;
+    const int8_t *first = layer->weights + o * inputs, *second = first + 16 * inputs;
     const vec ones = _mm256_set1_epi16(1);
-    vec sums[8] = {0};
-    for (const int8_t *x = in; x < in + inputs; x += 16, weights += 256) {
-        const vec w[4] = {v_load(weights), v_load(weights + 64), v_load(weights + 128), v_load(weights + 192)};
-#pragma GCC unroll 8
-        for (int r = 0; r < 8; r++) {
-            vec group = v_set(0);
+    vec sums[2][4] = {{{0}}};
+    for (const int8_t *x = in; x < in + inputs; x += 16, first += 256, second += 256) {
+#pragma GCC unroll 2
+        for (int r = 0; r < rows; r++) {
+            /* The empty statements stop the compiler from keeping weights or products, which it would spill. */
+            __asm__("" : "+r"(first), "+r"(second));
+            vec groups[4] = {{0}};
 #pragma GCC unroll 4
             for (int q = 0; q < 4; q++) {
-                int32_t four;
-                memcpy(&four, x + r * inputs + 4 * q, 4);
-                group = _mm256_add_epi16(group, _mm256_maddubs_epi16(v_set(four), w[q]));
+                const vec four = four_inputs(x + r * inputs + 4 * q);
+#pragma GCC unroll 4
+                for (int n = 0; n < 4; n++) {
+                    const vec weights = v_load((n < 2 ? first : second) + 64 * q + n % 2 * 32);
+                    groups[n] = _mm256_add_epi16(groups[n], _mm256_maddubs_epi16(four, weights));
+                    __asm__("" : "+x"(groups[n]));
+                }
             }
-            sums[r] = v_add(sums[r], _mm256_madd_epi16(group, ones));
-            __asm__("" : "+x"(sums[r])); /* or GCC moves every product to the front, and spills them */
+#pragma GCC unroll 4
+            for (int n = 0; n < 4; n++) sums[r][n] = v_add(sums[r][n], _mm256_madd_epi16(groups[n], ones));
         }
     }
 #pragma GCC unroll 2
-    for (int r = 0; r < 8; r += 4) {
-        const vec bytes = _mm256_packs_epi16(
-            _mm256_packs_epi32(requantise(layer, o, sums[r]), requantise(layer, o, sums[r + 1])),
-            _mm256_packs_epi32(requantise(layer, o, sums[r + 2]), requantise(layer, o, sums[r + 3])));
-        int8_t rows[4][8];
-        v_store(rows, _mm256_permutevar8x32_epi32(_mm256_max_epi8(bytes, v_set(0)),
-                                                  _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
-#pragma GCC unroll 4
-        for (int i = 0; i < 4; i++) memcpy(out + (r + i) * layer->outputs + o, rows[i], 8);
+    for (int r = 0; r < rows; r++, out += layer->outputs) {
+        store_outputs(layer, o, sums[r][0], sums[r][1], out);
+        store_outputs(layer, o + 16, sums[r][2], sums[r][3], out);
     }
 }
 
 KERNEL static void dense(const spkr_dense *given, const int8_t *in, int count, int8_t *out) {
     const spkr_dense own = *given, *layer = &own; /* a copy that the outputs cannot overlap */
-    for (; layer->has_light_groups && count >= 8; count -= 8, in += 8 * layer->inputs, out += 8 * layer->outputs)
-        for (int o = 0; o < layer->outputs; o += 8) light_tile(layer, o, in, out);
-    for (int o = 0; o < layer->outputs; o += 16) {
+    int o = 0;
+    for (; layer->has_light_groups && o + 32 <= layer->outputs; o += 32) {
+        int r = 0;
+        for (; r + 2 <= count; r += 2) light_tile(layer, o, in + r * layer->inputs, 2, out + r * layer->outputs);
+        if (r < count) light_tile(layer, o, in + r * layer->inputs, 1, out + r * layer->outputs);
+    }
+    for (; o < layer->outputs; o += 16) {
         int r = 0;
         for (; r + 4 <= count; r += 4) dense_tile(layer, o, in + r * layer->inputs, 4, out + r * layer->outputs);
         for (; r < count; r++) dense_tile(layer, o, in + r * layer->inputs, 1, out + r * layer->outputs);
