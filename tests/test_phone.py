@@ -162,9 +162,10 @@ def test_enrol_unlock_go_offline_and_recover(room, server, page):
 
 def test_a_whole_digit_enrolment_then_a_slow_reader_and_a_replay(room, page):
     tap(page, "Use prompted digits")
-    said, count, asked_at = Counter(), "", 0
+    said, count, asked_at = Counter(), "", time.monotonic()
     while not page.inner_text("#code"):
         page.wait_for_timeout(30)
+        assert time.monotonic() < asked_at + 20, page.inner_text("body")
         count_now, digit = page.evaluate("['count', 'digits'].map((id) => document.getElementById(id).textContent)")
         if digit and (count_now != count or time.monotonic() > asked_at + 4):
             count, asked_at = count_now, time.monotonic()

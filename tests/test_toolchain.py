@@ -3,6 +3,7 @@ import subprocess
 import numpy as np
 import pytest
 
+from edge_spkr.core.layers import unpack_network
 from edge_spkr.core.model import DEFAULT_MODEL
 from edge_spkr.evaluation.corpus import find_clips
 from edge_spkr_tools.export.files import lean
@@ -111,6 +112,14 @@ def test_the_default_model(tool):
     )  # the rest of 1 MB is code
     assert found["weights"] <= 850_000 and found["multiplies_a_second"] <= 36_000_000
     assert "free default" in tool("inspect").out
+
+
+def test_every_layer_of_the_default_model_can_use_the_fast_avx2_tile():
+    need_module("torch")
+    from edge_spkr_tools.training.quantise import _heaviest_groups
+
+    for layer in unpack_network(MODEL.sections["NETW"])[0]:
+        assert _heaviest_groups(layer.weights.astype(int)).max() <= 258  # SPKR_LIGHT_GROUP
 
 
 def test_the_c_array_holds_the_model(tool, tmp_path):
