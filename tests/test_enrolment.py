@@ -1,6 +1,7 @@
 """Enrolments that would be useless are refused, and guided ones ask again for no more than they must."""
 
 import pickle
+from collections import Counter
 from contextlib import suppress
 
 import numpy as np
@@ -118,6 +119,22 @@ def test_the_near_voice_enrols_over_a_television_or_the_television_is_named(veri
     else:
         prompt = None if phrase else "40917"
         assert verifier.verify(speaker, say(speaker, phrase or prompt, 6), sample_rate=RATE, prompt=prompt)
+
+
+@pytest.mark.parametrize("number", [5, 6, 8])
+def test_a_soft_digit_in_a_silent_room_is_not_called_a_television(verifier, doorway, number):
+    doorway.surround(np.zeros(RATE))
+    said, reasons = Counter(), set()
+
+    def ask(progress):
+        reasons.add(progress.reason)
+        doorway.discard()
+        take = speech.real_digits(number, progress.digit, said[progress.digit] % 5)
+        doorway.play(np.pad(take, (RATE // 3 + 7 * said.total(), 0)))
+        said[progress.digit] += 1
+
+    gather_takes(verifier.enrolment("owner", mode="challenge"), Listener(doorway, MODEL), ask)
+    assert "other_talk" not in reasons
 
 
 def test_a_recorded_take_that_other_talk_spoiled_costs_only_that_take(verifier):

@@ -233,6 +233,7 @@ static void keep_take(spkr_enrolment *enrolment, const spkr_listener *listener) 
     const int digit = spkr_count_digits(enrolment->digits) == 1 ? enrolment->digits[0] - '0' : -1;
     enrolment->takes[enrolment->take_count++] =
         (spkr_take){take->quality, (int8_t)digit, 0, take->conditions.other_talk_q12 > 0};
+    enrolment->takes_with_talk += take->conditions.other_talk_q12 > 0;
     enrolment->speech_ms += take->quality.speech_ms;
     enrolment->talk_sum += (int64_t)take->conditions.other_talk_q12 * take->quality.speech_ms;
     enrolment->signal_sum +=

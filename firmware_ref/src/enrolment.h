@@ -39,7 +39,7 @@ struct spkr_enrolment {
     spkr_mixture_sums *take_ubm, *take_svm;
     spkr_envelope envelope;
     spkr_addition *addition; /* only when a profile is extended */
-    int guided, bad_takes, talked_over, dropped_words, dropped_voices;
+    int guided, bad_takes, takes_with_talk, talked_over, dropped_words, dropped_voices;
 };
 
 static inline int16_t *spkr_take_embedding(const spkr_enrolment *enrolment, int take) {

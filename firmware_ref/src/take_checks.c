@@ -25,8 +25,11 @@ int spkr_hears_other_talk(const spkr_enrolment *enrolment, const spkr_listener *
             ? meter->speech.frames * 10 > MOST_DIGIT_MS * digits
             : utterance->heard_ms - utterance->since_vowel_ms > LONGEST_PHRASE_MS && enrolment->all.mode == SPKR_PHRASE)
         return 1;
-    return enrolment->talk_sum && meter->speech.signal_sum / meter->speech.voiced_frames <
-                                      enrolment->signal_sum / enrolment->speech_ms - FAINTER_TALK;
+    /* A television shows in many takes. In a few, it is the speaker's own soft syllable, and a soft digit may follow.
+     */
+    return 3 * enrolment->takes_with_talk > enrolment->take_count &&
+           meter->speech.signal_sum / meter->speech.voiced_frames <
+               enrolment->signal_sum / enrolment->speech_ms - FAINTER_TALK;
 }
 
 static int repeats_a_take(const spkr_enrolment *enrolment) {
