@@ -9,15 +9,15 @@ from support.places import as_stored, run_in
 
 # In percent: the EER and the owners refused, as measured, and the most wrong phrases that may be accepted.
 FOLDERS = {
-    "free": (4.84, 48.1, 0),
-    "free-doorway": (13.13, 82.6, 0),
-    "sentence": (13.81, 90.3, 0.5),
-    "pin": (0.80, 27.8, 0.5),
-    "pin-doorway": (6.29, 81.9, 1),
-    "pin-near": (0.95, 25.7, 3),
-    "challenge": (0.57, 16.6, 0.5),
-    "challenge-doorway": (5.02, 72.4, 1),
-    "challenge-narrowband": (0.48, 39.5, 0.5),
+    "free": (4.90, 48.0, 0),
+    "free-doorway": (13.19, 82.8, 0),
+    "sentence": (13.77, 90.7, 0.5),
+    "pin": (0.80, 27.4, 0.5),
+    "pin-doorway": (6.29, 82.1, 1),
+    "pin-near": (0.95, 26.7, 3),
+    "challenge": (0.57, 16.2, 0.5),
+    "challenge-doorway": (4.95, 71.8, 1),
+    "challenge-narrowband": (0.48, 40.0, 0.5),
 }
 # Folder, kind of place and seed.
 PLACES = [("pin", "whine", 1), ("pin", "telephone", 2), ("challenge", "hiss", 3), ("challenge", "high-voices", 4)]
