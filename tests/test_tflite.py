@@ -5,7 +5,6 @@ import edge_spkr
 from edge_spkr.core.frontend import analyse
 from edge_spkr.core.model import Model, kernel_sets
 from edge_spkr.core.network import CoreNetwork
-from edge_spkr.embedders.tflite_engine import TfliteEngine
 from support.needs import need_module
 from support.speech import MODEL, RATE, as_pcm, enrol_synthetic, synthetic, synthetic_digits
 
@@ -17,6 +16,8 @@ def litert():
 
 @pytest.mark.parametrize("kernels", kernel_sets())
 def test_the_c_layers_equal_tflites_reference_kernels(cast, kernels):
+    from edge_spkr.embedders.tflite_engine import TfliteEngine  # which needs the extra
+
     model = Model(MODEL.data)
     model.use_kernels(kernels)
     reference = TfliteEngine(MODEL, reference_kernels=True).interpreter
