@@ -1,7 +1,7 @@
 # `make demo` and `make test` each set up .venv by themselves.
 PYTHON ?= python3
 BIN := .venv/bin
-CORE := pyproject.toml build_ffi.py edge_spkr/core/_native_glue.c $(wildcard firmware_ref/include/* firmware_ref/src/* firmware_ref/kernels/*)
+CORE := pyproject.toml build_ffi.py edge_spkr/core/_native_glue.c $(wildcard firmware_ref/include/* firmware_ref/src/*/* firmware_ref/kernels/*)
 
 .PHONY: demo test lint clean
 demo: .venv/runtime-installed

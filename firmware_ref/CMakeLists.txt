@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.16)
 project(edge_spkr C)
 
-file(GLOB sources CONFIGURE_DEPENDS src/*.c kernels/*.c)
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.c kernels/*.c)
 add_library(edge_spkr ${sources})
 add_library(edge_spkr::edge_spkr ALIAS edge_spkr)
 target_include_directories(edge_spkr PUBLIC include)

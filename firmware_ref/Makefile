@@ -5,8 +5,8 @@ FUZZ_SECONDS ?= 30
 B := build
 
 STRICT := -std=c99 -pedantic -Wall -Wextra -Wconversion -Werror -Iinclude
-CORE := $(wildcard src/*.c kernels/*.c)
-HEADERS := $(wildcard include/*.h src/*.h kernels/*.h kernels/*.inc tests/*.h ports/*/*.h)
+CORE := $(wildcard src/*/*.c kernels/*.c)
+HEADERS := $(wildcard include/*.h src/*/*.h kernels/*.h kernels/*.inc tests/*.h ports/*/*.h)
 BOARD := ports/cortex-m/firmware.c ports/cortex-m/board_files.c $(B)/fixtures/model_data.c
 
 compile_host := $(CC) -O3
@@ -33,7 +33,7 @@ $(B)/$(1)/%.o: %.c $(HEADERS)
 	@mkdir -p $$(@D)
 	@$(compile_$(1)) $(STRICT) -c $$< -o $$@
 $(B)/$(1)/digest $(B)/$(1)/test_interface $(B)/$(1)/test_kernels $(B)/$(1)/bench_kernels: $(B)/$(1)/%: tests/%.c tests/support.c $$(objects_$(1))
-	$(compile_$(1)) $(STRICT) $$< tests/support.c $(B)/$(1)/*/*.o -lm -o $$@
+	$(compile_$(1)) $(STRICT) $$< tests/support.c $$(objects_$(1)) -lm -o $$@
 endef
 
 .PHONY: bench check check-arm check-cortex-m clean fuzz
@@ -77,7 +77,7 @@ $(B)/host/digest.txt: $(B)/host/digest $(B)/fixtures/model
 $(B)/count_instructions.so: tests/count_instructions.c
 	$(CC) $(STRICT) -O2 -shared -fPIC $< -o $@
 
-$(B)/fixtures/model $(B)/fixtures/model_data.c &: tests/fixtures.py ../edge_spkr/data/default.spkr $(CORE) | $(PYTHON)
+$(B)/fixtures/model $(B)/fixtures/model_data.c &: tests/fixtures.py ../edge_spkr/data/small.spkr $(CORE) | $(PYTHON)
 	$(PYTHON) $< $(B)/fixtures
 
 ../.venv/bin/python:

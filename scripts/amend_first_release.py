@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_spkr.calibration.fitting import Caution
 from edge_spkr.core import container
 from edge_spkr.core.calibration_table import read_table
 from edge_spkr.core.model import Model
@@ -18,6 +17,7 @@ from edge_spkr.core.upgrade import AMENDMENT
 from edge_spkr.evaluation.corpus import find_clips
 from edge_spkr_tools.calibration import table
 from edge_spkr_tools.calibration.cohort import with_cohort_and_probes
+from edge_spkr_tools.calibration.fitting import Caution
 from edge_spkr_tools.calibration.gathering import Gathered
 from edge_spkr_tools.corpus.voices import load_voices
 from edge_spkr_tools.frontend.tables import settings_section

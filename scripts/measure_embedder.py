@@ -12,12 +12,12 @@ import numpy as np
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 
 from edge_spkr import Verifier
-from edge_spkr.calibration.evidence import Evidence, Rates
 from edge_spkr.core.calibration_table import read_table
 from edge_spkr.core.header import EVIDENCE_NAMES, MODES
 from edge_spkr.core.model import Model
 from edge_spkr.evaluation.metrics import percent
 from edge_spkr.evaluation.trials import TrialRun, TrialSet
+from edge_spkr_tools.calibration.evidence import Evidence, Rates
 from support.places import KINDS, hearing
 
 Job = tuple[Path, Path, str, int]  # the store, the folder, the kind of place and its seed

@@ -13,13 +13,13 @@ from statistics import NormalDist
 import numpy as np
 from matplotlib.figure import Figure
 
-from edge_spkr.calibration.evidence import Evidence
 from edge_spkr.core.calibration_table import read_table
 from edge_spkr.core.header import MODES
 from edge_spkr.core.model import Model
 from edge_spkr.evaluation.corpus import find_clips
 from edge_spkr.evaluation.metrics import ErrorCurve, percent
 from edge_spkr_tools.calibration import figures, table
+from edge_spkr_tools.calibration.evidence import Evidence
 from edge_spkr_tools.calibration.gathering import Gathered
 from edge_spkr_tools.corpus.voices import load_voices
 from edge_spkr_tools.training.train import Job, load_recordings, trial_sets

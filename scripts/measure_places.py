@@ -16,10 +16,10 @@ import numpy as np
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 
-from edge_spkr.calibration.evidence import Evidence
 from edge_spkr.core.header import VERDICTS
 from edge_spkr.evaluation.metrics import percent
 from edge_spkr.evaluation.trials import TrialSet
+from edge_spkr_tools.calibration.evidence import Evidence
 from support.places import KINDS, as_stored, run_in
 
 FOLDERS = ("free", "pin", "challenge")

@@ -14,13 +14,13 @@ import torch
 from sklearn.svm import LinearSVC
 
 from edge_spkr.attempt import Scoring
-from edge_spkr.calibration.evidence import Evidence
 from edge_spkr.core.frontend import analyse
 from edge_spkr.core.header import EVIDENCE
 from edge_spkr.core.model import Model
 from edge_spkr.evaluation.corpus import find_clips
 from edge_spkr.evaluation.metrics import eer, percent
 from edge_spkr.evaluation.trials import TrialRun, TrialSet
+from edge_spkr_tools.calibration.evidence import Evidence
 from edge_spkr_tools.corpus.voices import load_voices
 from edge_spkr_tools.frontend.envelope import speech_envelopes
 from edge_spkr_tools.frontend.tables import FrontendSpec

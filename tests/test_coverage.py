@@ -6,8 +6,8 @@ from scipy import signal
 
 from edge_spkr import EnrolmentRefused
 from edge_spkr.audio.sources import Audio
-from edge_spkr.calibration.places import at_speed
 from edge_spkr.live.doctor import enrolment_refusal
+from edge_spkr_tools.calibration.places import at_speed
 from support import speech
 from support.speech import MODEL, RATE, as_pcm, hiss
 

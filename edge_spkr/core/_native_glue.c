@@ -2,7 +2,7 @@
  * samples need no alignment. */
 #include <string.h>
 
-#include "edge_spkr.h"
+#include "edge_spkr_tools.h"
 
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
 #define FOR_EACH_CPU __attribute__((target_clones("avx2", "default")))

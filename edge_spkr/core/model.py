@@ -14,7 +14,8 @@ from ._native import ffi, lib
 from .handles import check, choice, set_up
 from .header import MODES
 
-DEFAULT_MODEL = Path(__file__).parents[1] / "data" / "default.spkr"
+BUILT_IN = {name: Path(__file__).parents[1] / "data" / f"{name}.spkr" for name in ("large", "small")}
+DEFAULT_MODEL = BUILT_IN["small"]
 MOST_MODEL_BYTES = 16 << 20
 
 
@@ -59,8 +60,9 @@ class Model:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] | None = None) -> Model:
+        """From a file, or by the name of a built-in one."""
         try:
-            with open(path or DEFAULT_MODEL, "rb") as file:
+            with open(BUILT_IN.get(os.fspath(path), path) if path else DEFAULT_MODEL, "rb") as file:
                 return cls(file.read(MOST_MODEL_BYTES), f"the model {file.name}")
         except OSError as error:
             raise ModelError(f"cannot read the model {path}: {error.strerror}") from None

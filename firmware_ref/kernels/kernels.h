@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#include "../src/fixed.h"
+#include "../src/signal/fixed.h"
 
 #define SPKR_WINDOW 400
 #define SPKR_FFT 512

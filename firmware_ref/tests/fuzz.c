@@ -2,7 +2,7 @@
  * still opens is then used for a whole attempt. Checksums are mended, so that the edits reach the parsers. */
 #include <string.h>
 
-#include "../src/container.h"
+#include "../src/model/container.h"
 #include "support.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* Damaged files and calls out of order must give errors, and never an accept: test_interface FIXTURES */
 #include <string.h>
 
-#include "../src/profile.h"
+#include "../src/model/profile.h"
 #include "support.h"
 
 static uint64_t work[100000];

@@ -7,8 +7,6 @@ from collections.abc import Iterator
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from edge_spkr.calibration.backgrounds import Recordings, excerpt, log_uniform
-from edge_spkr.calibration.places import TRAITS, Place, at_speed, random_traits
 from edge_spkr.core.calibration_table import cohort_section
 from edge_spkr.core.enrolment import CoreEnrolment
 from edge_spkr.core.header import REASONS
@@ -17,7 +15,9 @@ from edge_spkr.errors import UsageError
 
 from ..corpus.voices import Voice, to_pcm
 from ..frontend.tables import RATE, join, quantise
+from .backgrounds import Recordings, excerpt, log_uniform
 from .gathering import gathering
+from .places import TRAITS, Place, at_speed, random_traits
 
 COHORT, NEAREST = 640, 20
 COHORT_SECONDS = 5

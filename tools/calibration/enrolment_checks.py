@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from edge_spkr.calibration.evidence import Evidence
 from edge_spkr.core.calibration_table import read_settings
 from edge_spkr.core.enrolment import CoreEnrolment
 from edge_spkr.core.model import Model
+
+from .evidence import Evidence
 
 REFUSED_SHARE, REFUSED_SHARE_IN_PLACES = 0.01, 0.05  # of honest enrolments: in any folder, and over simulated places
 COSINE_SPARE, FIT_SPARE = 0.03, 0.1

@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from edge_spkr.calibration.evidence import Evidence, Rates, speaker_folds
-
+from .evidence import Evidence, Rates, speaker_folds
 from .gathering import Gathered
 from .table import caution_for, conditions, fit_backend
 

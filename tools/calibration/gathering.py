@@ -9,9 +9,6 @@ from functools import cached_property
 import numpy as np
 
 from edge_spkr.attempt import Scoring
-from edge_spkr.calibration.backgrounds import Recordings
-from edge_spkr.calibration.evidence import Evidence
-from edge_spkr.calibration.hearing import hearing_in
 from edge_spkr.core.calibration_table import empty_table, read_table
 from edge_spkr.core.enrolment import CoreEnrolment
 from edge_spkr.core.header import LOWEST_SCORE, MATCHERS, MODES, REASONS, VISIT_TRIES
@@ -21,6 +18,9 @@ from edge_spkr.evaluation.trials import TrialRun, TrialSet
 
 from ..corpus.voices import plain_frontend
 from . import enrolment_checks
+from .backgrounds import Recordings
+from .evidence import Evidence
+from .hearing import hearing_in
 
 ATTEMPTS_IN_A_PLACE = 220  # false accepts come from a few pairs of voices, so more places tell more than more trials
 

@@ -13,17 +13,17 @@ from typing import TypeVar
 import numpy as np
 from rich.progress import track
 
-from edge_spkr.calibration.backgrounds import Recordings
-from edge_spkr.calibration.evidence import Evidence
-from edge_spkr.calibration.fitting import USUAL_CAUTION, Caution, fit_rule
-from edge_spkr.calibration.hearing import KINDS
 from edge_spkr.core.calibration_table import ADDING, empty_table
 from edge_spkr.core.header import BACKENDS, MODES
 from edge_spkr.core.model import Model
 from edge_spkr.evaluation.trials import TrialSet
 
 from . import enrolment_checks
+from .backgrounds import Recordings
+from .evidence import Evidence
+from .fitting import USUAL_CAUTION, Caution, fit_rule
 from .gathering import Gathered, gather, gather_in_places
+from .hearing import KINDS
 from .near_misses import near_misses
 
 # Templates help with a phrase. With digits they would take most of the time, and add next to nothing.

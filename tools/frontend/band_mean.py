@@ -1,4 +1,4 @@
-"""The tables of the running mean that the core takes off each band (firmware_ref/src/band_mean.c)."""
+"""The tables of the running mean that the core takes off each band (firmware_ref/src/signal/band_mean.c)."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The tables of the VQ matcher's features: linear prediction from the band energies (firmware_ref/src/envelope.c)."""
+"""The tables of the VQ matcher's features: linear prediction from the band energies (envelope.c in the core)."""
 
 from __future__ import annotations
 

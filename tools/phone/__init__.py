@@ -33,7 +33,7 @@ def compile_core(simd: bool) -> bytes:
     if not (shutil.which("clang") and shutil.which("wasm-ld")):
         raise UsageError("building the phone app needs clang and lld: sudo apt install clang lld")
     root = core_sources()
-    sources = [*sorted(root.glob("src/*.c")), *sorted(root.glob("kernels/*.c")), root / "ports/wasm/bridge.c"]
+    sources = [*sorted(root.glob("src/*/*.c")), *sorted(root.glob("kernels/*.c")), root / "ports/wasm/bridge.c"]
     flags = ["--target=wasm32", "-ffreestanding", "-nostdlib", "-mbulk-memory"]
     flags += ["-O2", "-msimd128"] if simd else ["-Os"]  # every phone stores both, and few run the second
     flags += ["-Wl,--no-entry,--strip-all,--stack-first", f"-I{root}/include", f"-I{root}/ports/wasm/include"]

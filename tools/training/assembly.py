@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from edge_spkr.calibration.backgrounds import Recordings
-from edge_spkr.calibration.places import Place, random_traits
 from edge_spkr.core import container
 from edge_spkr.core.frontend import analyse
 from edge_spkr.core.model import Model
 from edge_spkr.errors import UsageError
 
+from ..calibration.backgrounds import Recordings
+from ..calibration.places import Place, random_traits
 from ..corpus.voices import Voice, to_pcm
 from ..frontend.band_mean import band_mean_section
 from ..frontend.envelope import speech_envelopes, standardised_envelope

@@ -11,12 +11,12 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from edge_spkr.calibration import backgrounds
-from edge_spkr.calibration.backgrounds import Recordings
-from edge_spkr.calibration.places import Place, random_traits
 from edge_spkr.core.frontend import analyse
 from edge_spkr.core.model import Model
 
+from ..calibration import backgrounds
+from ..calibration.backgrounds import Recordings
+from ..calibration.places import Place, random_traits
 from ..corpus.voices import to_pcm
 from .personas import CROP_SAMPLES, CROPS, Personas
 

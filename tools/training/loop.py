@@ -14,10 +14,10 @@ from rich.progress import Progress
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
-from edge_spkr.calibration.backgrounds import Recordings
 from edge_spkr.core.model import Model
 from edge_spkr.errors import UsageError
 
+from ..calibration.backgrounds import Recordings
 from ..corpus.voices import Voice
 from .batches import SETTLING_STEPS, Batches
 from .muon import Muon

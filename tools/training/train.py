@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_spkr.calibration.backgrounds import Recordings
 from edge_spkr.core import container
 from edge_spkr.core.calibration_table import cohort_section
 from edge_spkr.core.model import Model
@@ -18,6 +17,7 @@ from edge_spkr.evaluation.speaker_trials import MOST_SPEAKERS, lay_out
 from edge_spkr.evaluation.trials import TrialSet, is_trial_folder
 
 from ..calibration import table
+from ..calibration.backgrounds import Recordings
 from ..calibration.cohort import with_cohort_and_probes
 from ..calibration.gathering import Gathered
 from ..corpus.voices import Voice, load_sounds, load_voices, long_talk, plain_frontend

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from scipy import linalg
 
-from edge_spkr.calibration.backgrounds import Recordings
-from edge_spkr.calibration.places import Place, random_traits
 from edge_spkr.core.frontend import analyse
 from edge_spkr.core.header import HOP
 from edge_spkr.core.model import Model
 
+from ..calibration.backgrounds import Recordings
+from ..calibration.places import Place, random_traits
 from ..corpus.voices import Voice, to_pcm
 from ..frontend.tables import RATE
 from .network import OUTPUT_STRIDE, WORD_FEATURES, Embedder

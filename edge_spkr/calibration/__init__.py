@@ -1,1 +1,0 @@
-"""Fits thresholds and fusion weights. Verifying never imports this."""

@@ -1,0 +1,25 @@
+/* Turns what an enrolment has gathered into a profile's bytes. */
+#ifndef SPKR_PROFILE_WRITER_H
+#define SPKR_PROFILE_WRITER_H
+
+#include "../model/profile.h"
+#include "../words/word_training.h"
+
+/* A matcher that the profile is not to have is NULL. */
+typedef struct {
+    const spkr_profile *extend;
+    spkr_mode mode;
+    int matchers;
+    spkr_summary summary;
+    int32_t *outside_sum; /* weighted by tenths of a second */
+    spkr_mixture_sums *ubm, *svm;
+    spkr_supervector *supervector;
+    spkr_vq_trainer *vq;
+    spkr_word_takes *words;
+    spkr_word_trainer *word_trainer;
+} spkr_gathered;
+
+/* Returns the profile's size. */
+size_t spkr_write_profile(const spkr_model *model, spkr_gathered *gathered, spkr_container *file);
+
+#endif

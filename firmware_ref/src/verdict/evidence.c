@@ -1,0 +1,49 @@
+#include "evidence.h"
+
+#include "../signal/fixed.h"
+
+/* Each measure of oddness is 0 at the first of these, and 1 at the second. */
+#define PLAIN_SPEED_Q12 (-8 * 4096)
+#define ODD_SPEED_Q12 0
+#define PLAIN_STEADY_Q8 (30 * 256)
+#define ODD_STEADY_Q8 (5 * 256)
+
+static int32_t between_q12(int64_t x, int32_t plain, int32_t odd) {
+    return spkr_clamp((x - plain) * 4096 / (odd - plain), 0, 2 * 4096);
+}
+
+void spkr_gather_conditions(const spkr_profile *profile, const spkr_summary *heard, int32_t *evidence) {
+    const spkr_settings *settings = &profile->model->settings;
+    const spkr_quality *enrolled = &profile->header->quality;
+    const spkr_conditions *conditions = &heard->conditions;
+    evidence[SPKR_E_ONE] = 4096;
+    evidence[SPKR_E_SHORTNESS] = spkr_shortness_q12(heard->quality.speech_ms);
+    evidence[SPKR_E_ENROLLED_SHORTNESS] = spkr_shortness_q12(enrolled->speech_ms);
+    evidence[SPKR_E_NOISINESS] = spkr_noisiness_q12(settings, &heard->quality);
+    evidence[SPKR_E_ENROLLED_NOISINESS] = spkr_noisiness_q12(settings, enrolled);
+    evidence[SPKR_E_NARROWBAND] =
+        spkr_min(spkr_narrowness_q12(settings, &heard->quality), spkr_narrowness_q12(settings, enrolled));
+    int32_t noisier_q12 = spkr_max(evidence[SPKR_E_NOISINESS], evidence[SPKR_E_ENROLLED_NOISINESS]);
+    evidence[SPKR_E_CLARITY] = spkr_max(4096 - 2 * noisier_q12, 0) * (4096 - evidence[SPKR_E_NARROWBAND]) >> 12;
+    evidence[SPKR_E_NOT_SPEECH] = 4096 - conditions->speech_share_q12;
+    evidence[SPKR_E_ODD_SPEED] =
+        between_q12(spkr_max(conditions->slowed_q12, conditions->sped_up_q12), PLAIN_SPEED_Q12, ODD_SPEED_Q12);
+    evidence[SPKR_E_LOST_BANDS] = 4096 - conditions->live_bands_q12;
+    evidence[SPKR_E_STEADY_SOUND] = between_q12(conditions->steady_db_q8, PLAIN_STEADY_Q8, ODD_STEADY_Q8);
+    evidence[SPKR_E_STRENGTH] = conditions->strength_q12;
+    evidence[SPKR_E_ENROLLED_STRENGTH] = profile->conditions ? profile->conditions->strength_q12 : 0;
+    evidence[SPKR_E_OTHER_TALK] = conditions->other_talk_q12 +
+                                  (profile->conditions ? spkr_clamp(profile->conditions->other_talk_q12, 0, 4096) : 0);
+}
+
+void spkr_gather_embedding(const spkr_profile *profile, const spkr_summary *heard, spkr_cohort_statistics cohort,
+                           int32_t *evidence) {
+    const spkr_model *model = profile->model;
+    int32_t cosine_q12 = spkr_cosine_q12(model, profile->embedding_q14, heard->embedding_q14, model->projection.length);
+    spkr_normalise_cosine(cosine_q12, profile->cohort, cohort, evidence + SPKR_E_COSINE);
+}
+
+int spkr_weighs_parts(const spkr_rule *rule, int is_hmm) {
+    const int32_t *weights_q12 = rule->word_weights_q12 + (is_hmm ? SPKR_E_HMM_MISSING : SPKR_E_DTW_MISSING);
+    return !rule->matchers || weights_q12[0] || weights_q12[1];
+}

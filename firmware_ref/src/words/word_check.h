@@ -1,0 +1,37 @@
+/* The searches for one claim's words; and, for a crowd, word frames that are kept until a voice is worth the search. */
+#ifndef SPKR_WORD_CHECK_H
+#define SPKR_WORD_CHECK_H
+
+#include "../model/profile.h"
+
+/* What to search for. */
+typedef struct {
+    const spkr_profile *profile;
+    const spkr_rule *rule; /* with no matchers if nothing can be accepted */
+    int matchers;
+    char prompt[SPKR_PROMPT_DIGITS + 1]; /* empty for none */
+} spkr_claimed;
+
+/* A search that the claim does not need is NULL. */
+typedef struct {
+    spkr_word_search *dtw, *hmm;
+} spkr_word_check;
+
+spkr_word_check spkr_word_check_create(spkr_arena *arena, const spkr_claimed *claimed);
+int spkr_word_check_slots(const spkr_claimed *claimed);
+void spkr_word_check_step(spkr_word_check check, const spkr_model *model, const spkr_word_frame *frame,
+                          const spkr_word_scratch *scratch);
+void spkr_word_check_evidence(spkr_word_check check, const spkr_model *model, int32_t *evidence_q12);
+int spkr_word_check_complete(spkr_word_check check);
+
+typedef struct spkr_word_replay spkr_word_replay;
+
+/* `check_size` is the most that spkr_word_check_create takes for any claim. */
+spkr_word_replay *spkr_word_replay_create(spkr_arena *arena, size_t check_size);
+void spkr_word_replay_keep(spkr_word_replay *replay, const spkr_word_frame *frame);
+
+/* The claim's searches, as of the last frame kept. They last until another claim's are asked for. */
+spkr_word_check spkr_word_replay_for(spkr_word_replay *replay, const spkr_claimed *claimed,
+                                     const spkr_word_scratch *scratch);
+
+#endif
