@@ -151,3 +151,17 @@ def _explain(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return f"unexpected {type(error).__name__}: {error} (set EDGE_SPKR_TRACEBACK=1 to see where)"
+
+
+def secret(what: str, variable: str, confirm: bool = False) -> str:
+    """Never an option, which every user of the machine could read in the process list."""
+    from getpass import getpass
+
+    if variable in os.environ:
+        return os.environ[variable]
+    if not sys.stdin.isatty():
+        return sys.stdin.readline().rstrip("\r\n")
+    typed = getpass(f"Enter the {what}: ")
+    if confirm and getpass("Enter it again: ") != typed:
+        raise UsageError("the two did not match; nothing was changed")
+    return typed
