@@ -14,7 +14,7 @@ from typing import Any
 from ..audio.raw import RawFile
 from ..audio.sources import Source
 from ..core.header import BACKENDS
-from ..errors import EdgeSpkrError, EnrolmentRefused
+from ..errors import EdgeSpkrError, EnrolmentRefused, UsageError
 from ..verifier import ENGINES, Verifier
 
 SUCCESS, REJECT, ERROR, RETRY = 0, 1, 2, 3
