@@ -29,7 +29,7 @@ from edge_spkr_tools.lab.codebooks import lbg
 from edge_spkr_tools.training.assembly import speech_cepstra, train_background
 from edge_spkr_tools.training.batches import pooled_frames
 from edge_spkr_tools.training.classic import Background
-from edge_spkr_tools.training.network import OUTPUT_STRIDE, Embedder, Outputs, Shape
+from edge_spkr_tools.training.network import OUTPUT_STRIDE, SHAPES, Embedder, Outputs
 from edge_spkr_tools.training.quantise import measure_ranges
 from edge_spkr_tools.training.train import load_recordings, typical_input, unlabelled_voices
 
@@ -99,7 +99,7 @@ def float_scores(run: TrialRun, world: Background, embedder: Embedder) -> np.nda
 
 
 def main(corpus: Path, unlabelled: Path, checkpoint: Path, *folders: Path) -> None:
-    voices, embedder = load_voices(find_clips(corpus)), Embedder(Shape()).eval()
+    voices, embedder = load_voices(find_clips(corpus)), Embedder(SHAPES["small"]).eval()
     recordings = load_recordings(corpus, voices)
     world = train_background(FrontendSpec(), voices, recordings, 0)[1]
     state = torch.load(checkpoint)["states"][0]

@@ -21,7 +21,7 @@ from ..calibration.backgrounds import Recordings
 from ..corpus.voices import Voice
 from .batches import SETTLING_STEPS, Batches
 from .muon import Muon
-from .network import Embedder, Shape
+from .network import SHAPES, Embedder, Shape
 from .objective import LossWeights, Objective
 from .personas import Personas
 from .teacher import Teacher
@@ -41,7 +41,7 @@ class Recipe:
     seed: int = 0
     learning_rate: float = 0.008
     weight_decay: float = 0.04
-    shape: Shape = field(default_factory=Shape)
+    shape: Shape = SHAPES["small"]
     losses: LossWeights = field(default_factory=LossWeights)
 
 

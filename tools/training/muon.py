@@ -18,7 +18,7 @@ def orthogonalised(matrix: Tensor) -> Tensor:
         return orthogonalised(matrix.T).T
     linear, cubic, quintic = POLYNOMIAL
     matrix = matrix / (matrix.norm() + 1e-7)
-    with low_precision():
+    with low_precision(matrix):
         for _ in range(5):
             gram = matrix @ matrix.T
             matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic), matrix, beta=linear)

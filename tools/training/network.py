@@ -21,8 +21,10 @@ POOLED_GAIN = 2.0
 SPEECH_HEAD = 0  # this attention head also learns whether a frame is speech
 
 
-def low_precision() -> torch.autocast:
-    """bfloat16 doubles the speed of a CPU that has it, and other CPUs emulate it slowly."""
+def low_precision(like: Tensor) -> torch.autocast:
+    """For work on this tensor's device. bfloat16 doubles the speed where it is built in, and is slow elsewhere."""
+    if like.is_cuda:
+        return torch.autocast("cuda", torch.bfloat16, enabled=torch.cuda.is_bf16_supported(including_emulation=False))
     return torch.autocast("cpu", torch.bfloat16, enabled=_HAS_BFLOAT16)
 
 
@@ -38,14 +40,8 @@ class Layer:
 
 @dataclass(frozen=True)
 class Shape:
-    layers: tuple[Layer, ...] = (
-        Layer(256, 6, time_stride=2),
-        Layer(224, 3),
-        Layer(224, 3, dilation=2),
-        Layer(224),
-        Layer(640),
-    )
-    word_layer: int = 2  # the words are read off this layer
+    layers: tuple[Layer, ...]
+    word_layer: int  # the words are read off this layer
 
     def context(self, last_layer: int) -> tuple[int, int]:
         """The input frames that an output of a layer sees before its middle, and after."""
@@ -54,6 +50,29 @@ class Shape:
             reach = (layer.times - 1) * layer.dilation * stride
             stride, before, span = stride * layer.time_stride, before + reach // 2, span + reach
         return before, span - before
+
+
+SHAPES = {
+    "small": Shape(
+        (Layer(256, 6, time_stride=2), Layer(224, 3), Layer(224, 3, dilation=2), Layer(224), Layer(640)), word_layer=2
+    ),
+    "large": Shape(
+        (
+            Layer(32, 4, bins=4, time_stride=2, bin_stride=2),
+            Layer(32, 3, bins=3),
+            Layer(48, 3, bins=3, bin_stride=2),
+            Layer(48, 3, bins=3),
+            Layer(64, 3, bins=3, bin_stride=2),
+            Layer(384, 3),
+            Layer(384, 3, dilation=2),
+            Layer(384, 3, dilation=3),
+            Layer(384, 3),
+            Layer(384),
+            Layer(640),
+        ),
+        word_layer=5,
+    ),
+}
 
 
 class Block(nn.Module):
@@ -141,5 +160,5 @@ class Embedder(nn.Module):
         terms = torch.cat([x.flatten(2), (squares * (variance + 0.01).rsqrt()).flatten(2)], 2)
         terms = terms[:, : terms.shape[1] // _SHARE_OUTPUTS * _SHARE_OUTPUTS].unflatten(1, (-1, _SHARE_OUTPUTS)).mean(2)
         shares = self.projection((terms - self.centre) * POOLED_GAIN)
-        with torch.autocast("cpu", enabled=False):
+        with torch.autocast("cuda" if x.is_cuda else "cpu", enabled=False):
             return Pooled(self.projection((statistics - self.centre) * POOLED_GAIN), statistics, shares)

@@ -53,7 +53,7 @@ class Objective(nn.Module):
     def forward(self, batch: dict[str, Tensor], margin_share: Tensor) -> tuple[dict[str, Tensor], Tensor]:
         """The losses by their names in LossWeights, and the mean of the pooled statistics."""
         mask, count = batch["pooled"][:, ::OUTPUT_STRIDE], GROUPS * GROUP_CROPS
-        with low_precision():
+        with low_precision(mask):
             outputs = self.embedder.frames(batch["inputs"])
             pooled = self.embedder.pool(outputs, mask)
         is_heard = mask[:count].sum(1) >= LEAST_POOLED_OUTPUTS
@@ -72,7 +72,7 @@ class Objective(nn.Module):
         return losses, pooled.statistics[:count].mean(0).detach()
 
     def _speaker_loss(self, unit: Tensor, classes: Tensor, is_heard: Tensor, margin: Tensor) -> Tensor:
-        with low_precision():
+        with low_precision(unit):
             cosines = (unit @ functional.normalize(self.speakers).T).float()
         apart = torch.arange(len(self.speakers)) - classes[:, None]
         is_same_person = torch.arange(len(self.speakers)) // SPEED_CLASSES == classes[:, None] // SPEED_CLASSES

@@ -55,7 +55,7 @@ class Teacher:
         weights /= weights.sum(2, keepdim=True).clamp_min(1)
         x = self.log_bands(torch.from_numpy(samples))[:, : weights.shape[2]]
         x = x - weights @ x
-        with low_precision():
+        with low_precision(x):
             for kernel, bias, dilation in self._layers[:-2]:
                 reach = (kernel.shape[2] - 1) * dilation
                 taps = functional.pad(x, (0, 0, reach // 2, reach - reach // 2))
