@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from edge_spkr import MicrophoneError, Verifier
-from edge_spkr.kiosk.admin import Admin
+from edge_spkr.access.admin.pin import Admin
 from edge_spkr.kiosk.desk import Desk
 from edge_spkr.lock.config import LockConfig
 from edge_spkr_tools.bench.doorway import Doorway

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
-from edge_spkr.kiosk.admin import Admin
+from edge_spkr.access.admin.pin import Admin
 from edge_spkr.store.lockout import Lockout, personal_gate
 from support.browser import chromium, heading, picture, tap
 from support.running import Running
@@ -43,8 +43,8 @@ class Kiosk:
 
     def begin_enrolment(self, name, mode):
         self.page.get_by_label("Name or number").fill(name)
-        self.page.get_by_label("How they check in").select_option(mode)
-        self.page.get_by_label("I agree").check()
+        self.page.get_by_label("How they are checked").select_option(mode)
+        self.page.get_by_role("checkbox", name="I agree").check()
         tap(self.page, "Start")
 
 

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .common import Arguments, add_audio_options, add_command, open_verifier, output, secret
-
-if TYPE_CHECKING:
-    pass
 
 
 def add_commands(commands: Any) -> None:
@@ -21,7 +18,7 @@ def add_commands(commands: Any) -> None:
 
 def kiosk(args: Arguments) -> None:
     """Serve the kiosk page. Results go to standard output as JSON lines."""
-    from ..kiosk.admin import Admin
+    from ..access.admin.pin import Admin
 
     with open_verifier(args) as verifier:
         if args.set_pin:

@@ -5,8 +5,12 @@ from __future__ import annotations
 import zlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
+from dataclasses import asdict
 from functools import partial
+from typing import Any
 
+from ..access.admin.names import folded, names_like
+from ..access.admin.site import Plan
 from ..access.gate import Arrival, Gate
 from ..clock import Clock
 from ..core.delays import LockoutPolicy
@@ -18,10 +22,11 @@ from ..results import Result
 from ..store.audit import Entry
 from ..store.lockout import Lockout, personal_gate, unknown_gate
 from ..store.profiles import checked_name
+from ..terms import Mode
 from ..verifier import Verifier
 from ..wording import FINAL_REASONS, duration
-from .names import folded, names_like
 from .stage import Screen, Stage
+from .studio import Studio
 
 GATE = "kiosk"
 SHARED_POLICY = LockoutPolicy(guesses_a_day=720)  # one troublemaker must not close the kiosk for over two minutes
@@ -29,6 +34,9 @@ _TITLES = {"challenge": "Read out these digits", "phrase": "Say your passphrase"
 
 
 class Desk:
+    kind = "kiosk"
+    modes: tuple[Mode, ...] = ("phrase", "free", "challenge")
+
     def __init__(
         self,
         verifier: Verifier,
@@ -38,6 +46,10 @@ class Desk:
     ) -> None:
         self.verifier, self._gate, self._clock = verifier, Gate(GATE, verifier, publish), clock
         self.stage = Stage(verifier, open_microphone, self._note_fault)
+        self.studio = Studio(verifier, self.stage)
+
+    def enrol(self, plan: Plan) -> dict[str, Any]:
+        return asdict(self.studio.start(plan))
 
     def _note_fault(self, text: str) -> None:
         with suppress(EdgeSpkrError):  # the fault may be that events cannot be published. It is logged even so

@@ -34,6 +34,7 @@ class Screen:
     count: str = ""
     wants_name: bool = False  # the way on is to give a name
     question: str = ""  # for the admin to answer
+    offers_enrolment: bool = False  # the way on is to enrol again
     level: float = 0.0
     busy: bool = False
     job: str = ""
@@ -79,7 +80,7 @@ class Stage:
         return starting
 
     def _run(self, work: Callable[[Listener], Screen]) -> None:
-        ending = Screen("retry", "Out of order", "Please tell a member of staff.")
+        ending, fault = Screen("retry", "Out of order", "Please tell a member of staff."), None
         try:
             with self._open_microphone() as source:
                 listener = Listener(source, self._verifier.scoring().model, self._watch)
@@ -89,11 +90,12 @@ class Stage:
             ending = Screen("idle", "Cancelled")
         except Exception as error:
             fault = str(error) if isinstance(error, EdgeSpkrError) else repr(error)
-            log.warning("fault: %s", fault)
             self._on_fault(fault)
         finally:
             self._ended_at, self._screen = time.monotonic(), replace(ending, job=self.job)
             self._busy.release()
+        if fault:
+            log.warning("fault: %s", fault)  # last, as standard error may have stalled too
 
     def _watch(self, block: Block) -> None:
         if self._cancelled.is_set() or time.monotonic() - self._asked_at > PAGE_GONE_SECONDS:

@@ -19,7 +19,7 @@ from edge_spkr.live.tries import ANSWER_SECONDS
 from edge_spkr.store.roster import NOTES
 
 APP = Path(__file__).parent / "app"
-SHARED = [Path(edge_spkr.__file__).parent / "kiosk" / "static" / name for name in ("base.css", "screen.js")]
+SHARED = [Path(edge_spkr.__file__).parent / "access/admin/static" / name for name in ("base.css", "screen.js")]
 _MARKER = "core-simd.wasm"
 
 

@@ -6,16 +6,16 @@ import hashlib
 import secrets
 import threading
 
-from ..clock import uptime
-from ..errors import EdgeSpkrError, UsageError
-from ..store import audit, settings
-from ..store.audit import Entry
-from ..store.database import Store
-from ..store.lockout import Lockout
-from ..wording import duration
+from ...clock import uptime
+from ...errors import EdgeSpkrError, UsageError
+from ...store import audit, settings
+from ...store.audit import Entry
+from ...store.database import Store
+from ...store.lockout import Lockout
+from ...wording import duration
 
 SHORTEST_PIN = 6
-IDLE_SECONDS = 300
+IDLE_SECONDS = 310  # the page signs out after 300; this is for a page that has died
 GATE = "admin"
 
 
@@ -28,8 +28,8 @@ def _digest(pin: str, salt: bytes) -> bytes:
 
 
 class Admin:
-    def __init__(self, store: Store) -> None:
-        self._store, self._lockout = store, Lockout(store, GATE)
+    def __init__(self, store: Store, command: str = "kiosk") -> None:
+        self._store, self._command, self._lockout = store, command, Lockout(store, GATE)
         self._token, self._used_at, self._pin_hash = "", 0.0, ""
         self._signing_in = threading.Lock()
 
@@ -44,7 +44,7 @@ class Admin:
     def sign_in(self, pin: str) -> str:
         stored = settings.read(self._store, "admin_pin")
         if not stored:
-            raise NotSignedIn("No PIN is set. On this device, run: edge-spkr kiosk --set-pin")
+            raise NotSignedIn(f"No PIN is set. On this device, run: edge-spkr {self._command} --set-pin")
         salt, expected = map(bytes.fromhex, stored.split())
         with self._signing_in:
             if not self._lockout.count():
@@ -58,7 +58,8 @@ class Admin:
             self._token, self._used_at, self._pin_hash = secrets.token_urlsafe(), uptime(), stored
             return self._token
 
-    def check(self, token: str) -> None:
+    def check(self, token: str, is_in_use: bool) -> None:
+        """A page that only refreshes itself is not in use, and so does not keep the sign-in alive."""
         is_current = self._token and secrets.compare_digest(token.encode(), self._token.encode())
         if (
             not is_current
@@ -66,7 +67,8 @@ class Admin:
             or settings.read(self._store, "admin_pin") != self._pin_hash
         ):
             raise NotSignedIn("Sign in again.")
-        self._used_at = uptime()
+        if is_in_use:
+            self._used_at = uptime()
 
     def sign_out(self) -> None:
         self._token = ""

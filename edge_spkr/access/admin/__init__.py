@@ -1,0 +1,1 @@
+"""The admin page, which the kiosk and the lock both serve."""

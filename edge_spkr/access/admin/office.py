@@ -1,0 +1,69 @@
+"""What the admin does: enrolling, looking after people, and reading the log."""
+
+from __future__ import annotations
+
+import csv
+import io
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from ...errors import UsageError
+from ...evaluation.lists import as_name_cell, as_text_cell
+from ...store import audit
+from ...store.profiles import checked_name
+from .names import names_like
+from .site import Plan, Site
+
+SHOWN_ENTRIES = 200
+
+
+class Office:
+    def __init__(self, site: Site) -> None:
+        self._site, self._verifier = site, site.verifier
+
+    def _delay(self, name: str | None) -> dict[str, float]:
+        lockout = self._site.lockout(name)
+        return {"failures": lockout.failures, "wait_seconds": lockout.seconds_left()} if lockout else {}
+
+    def overview(self) -> dict[str, Any]:
+        often_refused = {tally.name for tally in audit.tallies(self._verifier.store) if tally.needs_help}
+        people = [
+            {**asdict(each), **self._delay(each.name), "needs_help": each.name in often_refused}
+            for each in self._verifier.people()
+        ]
+        entries = [
+            {**asdict(entry), "explanation": entry.explanation}
+            for entry in audit.latest(self._verifier.store, SHOWN_ENTRIES)
+        ]
+        return {"people": people, "shared": self._delay(None), "log": entries}
+
+    def log_as_csv(self) -> str:
+        figures = ("score", "threshold", "word_score", "word_threshold", "latency_ms", "wait_seconds")
+        text = io.StringIO()
+        writer = csv.writer(text)
+        writer.writerow(["when", "where", "name", "likely", "verdict", "reason", "explanation", *figures])
+        for entry in audit.latest(self._verifier.store, audit.MOST_ENTRIES):
+            when = datetime.fromtimestamp(entry.at).astimezone().isoformat(" ", "seconds")
+            names, texts = (entry.name or "", entry.likely or ""), (entry.verdict, entry.reason, entry.explanation)
+            numbers = ["" if (figure := getattr(entry, each)) is None else round(figure, 2) for each in figures]
+            writer.writerow([when, entry.gate, *map(as_name_cell, names), *map(as_text_cell, texts), *numbers])
+        return text.getvalue()
+
+    def clear_lockout(self, name: str | None) -> None:
+        if lockout := self._site.lockout(name):
+            lockout.clear()
+
+    def enrol(self, plan: Plan) -> dict[str, Any]:
+        if plan.mode not in self._site.modes:
+            raise UsageError(f"This {self._site.kind} does not use {plan.mode} mode.")
+        if plan.add:
+            return self._site.enrol(plan)
+        if not (consent := (plan.consent or "").strip()):
+            raise UsageError("Enrolment needs the person's consent.")
+        plan = replace(plan, consent=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC: {consent}")
+        if plan.overwrite:
+            return self._site.enrol(plan)
+        if alike := names_like(checked_name(plan.name), [person.name for person in self._verifier.people()]):
+            raise UsageError(f"{alike[0]} is already enrolled. Add takes to them, or choose another name.")
+        return self._site.enrol(replace(plan, name=" ".join(plan.name.split())))
