@@ -33,4 +33,6 @@ Reason = Literal[
     "disabled",
     "expired",
     "clock_behind",
+    "not_yet",
+    "outside_hours",
 ]

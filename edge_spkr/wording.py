@@ -35,10 +35,21 @@ ADVICE: dict[Reason, str] = {
     "disabled": "This person is disabled.",
     "expired": "This guest's time has ended.",
     "clock_behind": "The device's clock has gone backwards, so a guest's time cannot be checked.",
+    "not_yet": "This guest's time has not begun.",
+    "outside_hours": "This is outside the guest's days or hours.",
 }
 ONCE_MORE = "Once more, please."
 NOT_RECOGNISED = "Not recognised."  # never which check failed: that would help a guesser
-FINAL_REASONS: set[Reason] = {"uncalibrated", "enrol_again", "nobody_enrolled", "disabled", "expired", "clock_behind"}
+FINAL_REASONS: set[Reason] = {
+    "uncalibrated",
+    "enrol_again",
+    "nobody_enrolled",
+    "disabled",
+    "expired",
+    "clock_behind",
+    "not_yet",
+    "outside_hours",
+}
 
 SHORT_PHRASE = "The phrase is too short. Choose one that takes over a second to say, such as four or more syllables."
 DROPPED_ZERO = "A spreadsheet drops a leading 0: format the column as text, or put spaces between the digits."
@@ -52,5 +63,8 @@ TAKE_REQUESTS: dict[Mode, tuple[str, str]] = {
 
 
 def duration(seconds: float) -> str:
-    count, unit = (math.ceil(seconds), "second") if seconds <= 120 else (math.ceil(seconds / 60), "minute")
+    count, unit = math.ceil(seconds), "second"
+    for larger in ("minute", "hour"):
+        if count > 120:
+            count, unit = math.ceil(count / 60), larger
     return f"{count} {unit}{'s' * (count != 1)}"
