@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from .attempt import Attempt
 from .audio.sources import Source
+from .claims import Claims
 from .core.attempt import CoreVisit
 from .core.header import VISIT_GAP_SECONDS, VISIT_TRIES
 from .core.model import Profile
@@ -13,9 +12,6 @@ from .errors import UsageError
 from .prompts import Prompt
 from .results import Result
 from .terms import Backend, Mode
-
-if TYPE_CHECKING:
-    from .verifier import Verifier
 
 
 class Visit:
@@ -33,9 +29,9 @@ class Visit:
     """
 
     def __init__(
-        self, verifier: Verifier, name: str | None, mode: Mode | None, far: float | None, is_decoy: bool = False
+        self, claims: Claims, name: str | None, mode: Mode | None, far: float | None, is_decoy: bool = False
     ) -> None:
-        self._verifier, self._name, self._mode, self._far, self._is_decoy = verifier, name, mode, far, is_decoy
+        self._claims, self._name, self._mode, self._far, self._is_decoy = claims, name, mode, far, is_decoy
         self._claimed: list[Profile] = []
         self._cores: dict[str, CoreVisit] = {}
         self._latest: Attempt | None = None
@@ -46,9 +42,17 @@ class Visit:
         """0 after the third try, and after an accept."""
         return min((core.tries_left for core in self._cores.values()), default=VISIT_TRIES)
 
+    def needs_prompts(self) -> bool:
+        # With no mode, a challenge profile comes first.
+        if self._mode:
+            return self._mode == "challenge"
+        if self._name is None:
+            return bool(self._claims.candidates(has_prompt=True))
+        return "challenge" in self._claims.roster.modes(self._name)
+
     def has_anyone(self, has_prompt: bool) -> bool:
         # Whether a try could match somebody.
-        return bool(self._name is not None or self._claimed or self._verifier.candidates(has_prompt, self._mode))
+        return bool(self._name is not None or self._claimed or self._claims.candidates(has_prompt, self._mode))
 
     def stream(
         self,
@@ -68,10 +72,10 @@ class Visit:
         if not self.tries_left:
             raise UsageError(f"this visit is over: it has {VISIT_TRIES} tries, and ends with an accept; begin another")
         far, mode = self._far if far is None else far, mode or self._mode
-        self._claimed = self._claimed or self._verifier.claimable(self._name, prompt is not None, mode)
+        self._claimed = self._claimed or self._claims.claimable(self._name, prompt is not None, mode)
         if mode and any(profile.mode != mode for profile in self._claimed):
             raise UsageError("the tries of a visit must all be in one mode")
-        attempt = self._verifier.attempt_on(
+        attempt = self._claims.attempt_on(
             self._claimed, sample_rate, prompt, channel, far, backend, ranks=self._name is None, is_decoy=self._is_decoy
         )
         if self._latest and (self._latest.idle_seconds > VISIT_GAP_SECONDS or self._options != (far, backend)):
@@ -92,7 +96,7 @@ class Visit:
         backend: Backend | None = None,
     ) -> Result:
         """Judges the next try, with those before it. The arguments are as in `Verifier.verify`."""
-        with self._verifier.opened(audio, sample_rate, channel) as sound:
+        with self._claims.opened(audio, sample_rate, channel) as sound:
             if not self.has_anyone(prompt is not None):
                 return Result("reject", "nobody_enrolled")
             return (

@@ -24,8 +24,7 @@ def prompt(name: str) -> dict:
 @app.post("/<name>/answer")
 def answer(name: str) -> dict:
     result = verifier.verify(name, request.get_data(), prompt=prompts.pop(name, None) or abort(409))
-    if result:
-        verifier.lockout(name).clear()
+    verifier.lockout(name).settle(result, prompts=1)
     return {"accepted": result.accepted}  # a score would guide a guesser
 
 

@@ -45,7 +45,7 @@ class Gate:
         admit: Callable[[str], None] = lambda name: None,
     ) -> Result | None:
         """Returns None for chatter, and during a delay."""
-        visit = Visit(self._verifier, arrival.name, arrival.mode, None, arrival.is_decoy)
+        visit = Visit(self._verifier.claims, arrival.name, arrival.mode, None, arrival.is_decoy)
         is_challenge, claimed = arrival.mode == "challenge", None if arrival.is_decoy else arrival.name
         results: list[Result] = []
         prompts: list[str] = []
@@ -77,7 +77,7 @@ class Gate:
         return outcome(results) if results else None
 
     def _settle(self, lockout: Lockout, results: list[Result], prompts: int, claimed: str | None) -> None:
-        lockout.settle(*results, prompts=prompts)
+        lockout.settle(*results, prompts=prompts, claimed=claimed)
         if results and (seconds := lockout.seconds_left()):
             self.record(Entry.lockout(self._name, claimed, seconds))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from typing import Any
 
+from ..core.header import MODES
 from ..errors import MicrophoneError, SilentMicrophone, UsageError
 from ..prompts import plain_digits
 from ..results import Result
@@ -36,6 +37,7 @@ def add_commands(commands: Any) -> None:
                 "--prompt", metavar="DIGITS", help="the five digits that were asked for; the microphone makes its own"
             )
             add_raw_option(parser)
+        parser.add_argument("--mode", choices=MODES, help="use only profiles of this mode (default: the strictest)")
         add_scoring_options(parser)
         add_audio_options(parser)
 
@@ -46,7 +48,9 @@ def verify(args: Arguments) -> int:
         if args.file is None:
             result = _attempt_live(args, verifier, args.name)
         else:
-            result = verifier.verify(args.name, source_of(args, args.file), prompt=args.prompt, channel=args.channel)
+            result = verifier.verify(
+                args.name, source_of(args, args.file), prompt=args.prompt, channel=args.channel, mode=args.mode
+            )
     output(args, result.as_dict(), str(result))
     return STATUS[result.verdict]
 
@@ -57,7 +61,9 @@ def identify(args: Arguments) -> int:
         if args.file is None:
             result = _attempt_live(args, verifier, None)
         else:
-            result = verifier.identify(source_of(args, args.file), prompt=args.prompt, channel=args.channel)
+            result = verifier.identify(
+                source_of(args, args.file), prompt=args.prompt, channel=args.channel, mode=args.mode
+            )
     _show_speaker(args, result)
     return STATUS[result.verdict]
 
@@ -69,7 +75,7 @@ def listen(args: Arguments) -> None:
 
     meter = Meter()
     with open_verifier(args) as verifier:
-        if not verifier.candidates(has_prompt=False):
+        if not verifier.candidates(False, args.mode):
             raise UsageError("listen needs someone enrolled in free or phrase mode")
         with listening(verifier.scoring().model, args.device, args.channel, meter) as listener:
             note("Listening. Press Ctrl-C to stop.")
@@ -78,8 +84,8 @@ def listen(args: Arguments) -> None:
                 try:
                     if utterance := listener.wait_for_speech():
                         result = Result("reject", "nobody_enrolled")
-                        if verifier.candidates(has_prompt=False):
-                            result = utterance.judge(verifier.stream(sample_rate=utterance.sample_rate))
+                        if verifier.candidates(False, args.mode):
+                            result = utterance.judge(verifier.stream(sample_rate=utterance.sample_rate, mode=args.mode))
                         meter.clear()
                         _show_speaker(args, result)
                         utterance.skip()
@@ -100,8 +106,9 @@ def _attempt_live(args: Arguments, verifier: Verifier, name: str | None) -> Resu
     from .meter import Meter
 
     meter, prompt = Meter(), args.prompt and plain_digits(args.prompt)
+    model, visit = verifier.scoring().model, verifier.visit(name, mode=args.mode)
     try:
-        result = sessions.listen(verifier, name, meter.ask, args.device, args.channel, watch=meter, first_prompt=prompt)
+        result = sessions.listen(model, visit, meter.ask, args.device, args.channel, watch=meter, first_prompt=prompt)
     finally:
         meter.clear()
     meter.clear(failed=result.verdict == "retry")

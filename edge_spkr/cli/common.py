@@ -47,7 +47,7 @@ def add_command(commands: Any, name: str, handler: Handler, *, store: bool = Tru
             "--store", metavar="DIR", type=Path, help="the store's folder (default: in your data directory)"
         )
         shared.add_argument(
-            "--model", metavar="FILE", type=Path, help="the model for new enrolments (default: the newest)"
+            "--model", metavar="FILE|small|large", help="the model for new enrolments (default: the newest)"
         )
         shared.add_argument(
             "--embedder", metavar="MODEL", help="an outside embedder for new enrolments: a file or a Hugging Face name"

@@ -31,12 +31,13 @@ def doctor(args: Arguments) -> int | None:
     config = read_settings(args.config, LockConfig) if args.config else LockConfig()
     with open_verifier(Arguments(**{**vars(args), "store": args.store or config.store})) as verifier:
         findings = examine(
-            verifier,
+            verifier.scoring(),
             config.microphone.device if args.device is None else args.device,
             config.microphone.channel if args.channel is None else args.channel,
             args.seconds,
             lambda: note(f"Speak normally for {args.seconds:g} s."),
         )
+        findings.people = [each for each in verifier.people() if each.note]
     try:
         Voice(config.prompt).check()
         findings.prompt = "good" if config.prompt.speak else "off"

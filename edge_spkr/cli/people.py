@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
+import argparse
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ..core.calibration_table import rarest_rate
-from ..core.header import BACKENDS, MODES
+from ..core.header import MODES
 from ..dates import shown
 from ..errors import EnrolmentRefused, UsageError
 from ..results import Progress
@@ -16,7 +16,8 @@ from ..store import models, profiles
 from ..store.database import Store
 from ..store.profiles import checked_name
 from ..store.roster import Person, Roster
-from ..verifier import ENGINES, Verifier
+from ..verifier import Verifier
+from ..verifier.people import Limits, People
 from ..wording import ADVICE, DROPPED_ZERO
 from .common import (
     ERROR,
@@ -46,27 +47,36 @@ def add_commands(commands: Any) -> None:
     parser.add_argument(
         "--takes", type=Path, metavar="LIST", help="a TSV or CSV list of takes, with the columns file and text"
     )
-    parser.add_argument("--overwrite", action="store_true", help="replace the profile if the name is taken")
+    parser.add_argument("--overwrite", action="store_true", help="replace their profile of this mode")
     parser.add_argument(
         "--add", action="store_true", help="extend the profile with takes from another day, room or microphone"
     )
     parser.add_argument("--undo", action="store_true", help="take back the latest --add")
-    parser.add_argument(
-        "--until", metavar="DATE", help="for a guest: their last day, such as 2031-03-25, or a time, 2031-03-25T18:00"
-    )
+    _add_limit_options(parser)
     add_raw_option(parser)
-    for option, choices in (("--backend", BACKENDS), ("--engine", ENGINES)):
-        parser.add_argument(
-            option, choices=choices, default=choices[0], help="makes no difference here: a profile serves them all"
-        )
     add_audio_options(parser)
     add_command(commands, "list", list_people)
-    add_command(commands, "remove", remove).add_argument("name", metavar="NAME")
+    parser = add_command(commands, "remove", remove)
+    parser.add_argument("name", metavar="NAME")
+    parser.add_argument("--mode", choices=MODES, help="erase only their profile of this mode")
     add_command(commands, "disable", disable).add_argument("name", metavar="NAME")
     parser = add_command(commands, "enable", enable)
     parser.add_argument("name", metavar="NAME")
-    parser.add_argument("--until", metavar="DATE", help='a new end for a guest, or "never"')
+    _add_limit_options(parser)
     add_command(commands, "unpin", unpin)
+
+
+def _add_limit_options(parser: argparse.ArgumentParser) -> None:
+    guest = parser.add_argument_group("for a guest", '"never" or "any" removes a limit')
+    guest.add_argument("--from", dest="start", metavar="DATE", help="their first day, or a time")
+    guest.add_argument("--until", metavar="DATE", help="their last day, as in 2031-03-25, or a time, 2031-03-25T18:00")
+    guest.add_argument("--days", help="such as mon-fri, or tue,sat")
+    guest.add_argument("--hours", help="such as 08:00-18:00")
+
+
+def _limits(args: Arguments) -> Limits:
+    given = {key: text for key in Limits.__annotations__ if (text := getattr(args, key)) is not None}
+    return cast(Limits, {key: None if text.lower() in ("never", "any") else text for key, text in given.items()})
 
 
 def demo(args: Arguments) -> int | None:
@@ -83,9 +93,10 @@ def enroll(args: Arguments) -> None:
     """Make a profile from files or the microphone."""
     if args.undo:
         return _undo_addition(args)
-    files, texts = _listed_takes(args)
     with open_verifier(args) as verifier:
-        options = {"mode": args.mode, "overwrite": args.overwrite, "add": args.add, "until": args.until}
+        args.mode = verifier.mode_to_enrol(args.name, args.mode, args.overwrite, args.add)
+        files, texts = _listed_takes(args)
+        options: dict[str, Any] = {"mode": args.mode, "overwrite": args.overwrite, "add": args.add, **_limits(args)}
         if files:
             progress = verifier.enroll(
                 args.name,
@@ -97,9 +108,12 @@ def enroll(args: Arguments) -> None:
             )
         else:
             progress = _enrol_live(args, verifier, options)
-        profile = verifier.profile(args.name)
+        profile = verifier.profile(args.name, args.mode)
+        others = [mode for mode in profiles.modes_of(verifier.store, profile.name) if mode != profile.mode]
     done = "Extended" if args.add else "Enrolled"
     summary = f"{done} {profile.name} in {profile.mode} mode, from {progress.speech_seconds:.1f} s of speech."
+    if others:
+        summary += f" They are still enrolled in {' and '.join(others)} mode too."
     if not rarest_rate(profile.model, profile.mode, "default"):
         summary += " The embedder accepts nobody until you run: edge-spkr calibrate FOLDER"
     elif progress.percent < 100 and not args.add:
@@ -117,10 +131,10 @@ def enroll(args: Arguments) -> None:
 
 
 def _undo_addition(args: Arguments) -> None:
-    if args.files or args.takes or args.overwrite:
-        raise UsageError("--undo takes only a name")
+    if args.files or args.takes or args.overwrite or _limits(args):
+        raise UsageError("--undo takes only a name, and perhaps --mode; do one thing at a time")
     name = checked_name(args.name)
-    profiles.undo_addition(Store(args.store), name)
+    profiles.undo_addition(Store(args.store), name, args.mode)
     output(args, {"undone": name}, f"The profile of {name} is as it was before the last addition.")
 
 
@@ -134,7 +148,7 @@ def _listed_takes(args: Arguments) -> tuple[list[Any], list[str] | None]:
         if not rows:
             raise UsageError(f"{args.takes} lists no takes")
         texts = [row["text"] for row in rows]
-        has_digits = args.mode == "challenge" or (args.add and all(re.fullmatch(r"[\d\s-]+", text) for text in texts))
+        has_digits = args.mode == "challenge"
         if (
             has_digits
             and (lost := [row for row in rows if sorted(row["text"]) == list("123456789")])
@@ -142,7 +156,7 @@ def _listed_takes(args: Arguments) -> tuple[list[Any], list[str] | None]:
         ):
             raise UsageError(f"{lost[0].where}: the text has every digit but 0. {DROPPED_ZERO}")
         return [listed_file(args.takes.parent, row["file"]) for row in rows], texts if has_digits else None
-    if args.files and args.mode == "challenge" and not (args.text or args.add):
+    if args.files and args.mode == "challenge" and not args.text:
         raise UsageError("challenge takes need their digits: use --text, or --takes with a list")
     return args.files, args.text and [text for listed in args.text for text in listed.split(",")]
 
@@ -158,7 +172,12 @@ def _enrol_live(args: Arguments, verifier: Verifier, options: dict[str, Any]) ->
     meter = Meter()
     try:
         progress = sessions.enrol(
-            verifier, verifier.enrolment(args.name, **options), meter.ask, args.device, args.channel, meter
+            verifier.scoring().model,
+            verifier.enrolment(args.name, **options),
+            meter.ask,
+            args.device,
+            args.channel,
+            meter,
         )
     except EnrolmentRefused as refusal:
         meter.clear(failed=True)
@@ -170,8 +189,12 @@ def _enrol_live(args: Arguments, verifier: Verifier, options: dict[str, Any]) ->
 
 
 def _standing(person: Person) -> str:
-    end = "" if person.until is None else f"A guest until {shown(person.until)}."
-    return " ".join(filter(None, [end, person.refusal and ADVICE[person.refusal], person.note]))
+    start, until = (None if moment is None else shown(moment) for moment in (person.start, person.until))
+    limits = {"from": start, "until": until, "on": person.days, "at": person.hours}
+    guest = " ".join(f"{word} {limit}" for word, limit in limits.items() if limit)
+    key = f"Number {person.number}{', with a code' * person.has_code}." if person.number else ""
+    refusal = person.refusal and ADVICE[person.refusal]
+    return " ".join(filter(None, [key, guest and f"A guest {guest}.", refusal, person.note]))
 
 
 def list_people(args: Arguments) -> None:
@@ -179,7 +202,9 @@ def list_people(args: Arguments) -> None:
     store = Store(args.store)
     people = Roster(store).people()
     if people or args.json:
-        rows = [(person.name, person.mode, shown(person.enrolled_at), _standing(person)) for person in people]
+        rows = [
+            (person.name, ",".join(person.modes), shown(person.enrolled_at), _standing(person)) for person in people
+        ]
         output(args, {"people": [asdict(person) for person in people]}, columns(rows))
     else:
         note(f"Nobody is enrolled in {store.folder}.")
@@ -194,31 +219,36 @@ def unpin(args: Arguments) -> None:
 
 
 def remove(args: Arguments) -> None:
-    """Erase a profile."""
+    """Erase a person, or one of their profiles."""
     name = checked_name(args.name)
-    Roster(Store(args.store)).remove(name)
-    output(args, {"removed": name}, f"Removed {name}.")
+    copies = [str(path) for path in Roster(Store(args.store)).remove(name, args.mode)]
+    removed = f"Removed the {args.mode} profile of {name}." if args.mode else f"Removed {name}."
+    also = [f"They were erased from {path} too, which an upgrade had kept." for path in copies]
+    output(args, {"removed": name, "copies": copies}, " ".join([removed, *also]))
 
 
 def disable(args: Arguments) -> None:
     """Keep a person out, without erasing their profile."""
-    with Verifier(args.store) as verifier:
+    with People(args.store) as verifier:
         verifier.disable(args.name)
         _show_standing(args, verifier)
 
 
 def enable(args: Arguments) -> None:
-    """Let a disabled person in again, or change a guest's end."""
-    with Verifier(args.store) as verifier:
-        if args.until:
-            verifier.set_until(args.name, None if args.until.lower() == "never" else args.until)
-        verifier.enable(args.name)
+    """Let a disabled person in again. With a guest's limits, change only those."""
+    with People(args.store) as verifier:
+        if limits := _limits(args):
+            verifier.set_limits(args.name, **limits)
+        else:
+            verifier.enable(args.name)
         _show_standing(args, verifier)
 
 
-def _show_standing(args: Arguments, verifier: Verifier) -> None:
+def _show_standing(args: Arguments, verifier: People) -> None:
     person = next(each for each in verifier.people() if each.name == checked_name(args.name))
     way_out = " To let them in: enable NAME --until DATE" if person.refusal in ("expired", "clock_behind") else ""
+    if person.disabled:
+        way_out = " To let them in: enable NAME"
     output(
         args,
         asdict(person),

@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,9 +22,6 @@ from ..terms import Reason
 from ..wording import ADVICE
 from .levels import Levels
 from .microphone import Microphone, input_devices
-
-if TYPE_CHECKING:
-    from ..verifier import Verifier
 
 
 @dataclass
@@ -86,10 +82,9 @@ def enrolment_refusal(model: Model, audio: Audio) -> Reason | None:
 
 
 def examine(
-    verifier: Verifier, device: str | int | None, channel: int | None, seconds: float, ask_to_speak: Callable[[], None]
+    scoring: Scoring, device: str | int | None, channel: int | None, seconds: float, ask_to_speak: Callable[[], None]
 ) -> Findings:
-    scoring = verifier.scoring()
-    findings = Findings(kernel_sets()[0], *_speed(scoring), people=[each for each in verifier.people() if each.note])
+    findings = Findings(kernel_sets()[0], *_speed(scoring))
     try:
         for each in input_devices():
             offer = f"{each['max_input_channels']} channels, {each['default_samplerate']:.0f} Hz"

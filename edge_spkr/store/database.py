@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import StoreError
-from . import schema
+from . import kept_copies, schema
 
 FILE_NAME = "store.db"
 BUSY_SECONDS = 10  # well within the lock's watchdog
@@ -33,6 +33,7 @@ class Store:
         self.folder = default_folder() if folder is None else Path(folder).expanduser()
         self.path = self.folder / FILE_NAME
         self._connection: sqlite3.Connection | None = None
+        self._stand_in: tuple[tuple[int, int], sqlite3.Connection] | None = None  # and the file's time and size then
         self._inode, self._path_text = 0, str(self.path)
         self.exclusive = threading.RLock()  # among this program's threads
 
@@ -40,7 +41,9 @@ class Store:
         with self.exclusive:
             if self._connection:
                 self._connection.close()
-            self._connection = None
+            if self._stand_in:
+                self._stand_in[1].close()
+            self._connection = self._stand_in = None
 
     def _connect(self, create: bool) -> sqlite3.Connection | None:
         if create:
@@ -84,10 +87,23 @@ class Store:
         connection = self._connect(create=False)
         if not connection or not (version := self._version(connection)):
             return None
-        if version < schema.VERSION:
+        if version == schema.VERSION:
+            self._stand_in = None
+            return connection
+        status = self.path.stat()
+        if self._stand_in and self._stand_in[0] == (status.st_mtime_ns, status.st_size):
+            return self._stand_in[1]
+        try:
             with self.writing():
-                pass
-        return connection
+                return connection
+        except DamagedStore:
+            raise
+        except StoreError:  # a read-only or full disk: read an upgraded copy in memory
+            copy = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+            connection.backup(copy)
+            schema.bring_up_to_date(copy)
+            self._stand_in = (status.st_mtime_ns, status.st_size), copy
+            return copy
 
     def query(self, sql: str, *parameters: object) -> list[tuple]:
         with self._explained():
@@ -115,17 +131,24 @@ class Store:
             if connection.in_transaction:  # within another of this thread's, which will commit
                 yield connection
                 return
+            kept = None
             with connection:
                 connection.execute("BEGIN IMMEDIATE")
-                if self._version(connection) < schema.VERSION:
+                if (version := self._version(connection)) < schema.VERSION:
+                    kept = kept_copies.keep(connection, self.folder, version) if version else None
                     schema.bring_up_to_date(connection)
                 yield connection
+            if kept:
+                import logging  # it would be a tenth of the package's start-up
+
+                notice = "The store in %s was upgraded. Its old file is kept as %s; delete that once all is well."
+                logging.getLogger(__name__).warning(notice, self.folder, kept.name)
 
     def revision(self) -> int | None:
         """Every verdict asks for this, so an open store is spared the usual checks. An upgrade changes it too."""
         with self.exclusive:
             try:
-                if self._connection and os.stat(self._path_text).st_ino == self._inode:
+                if self._connection and not self._stand_in and os.stat(self._path_text).st_ino == self._inode:
                     return self._connection.execute("SELECT revision FROM state").fetchall()[0][0]
             except (sqlite3.Error, OSError, IndexError):
                 pass  # the query below explains it

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from itertools import groupby
+from pathlib import Path
 
 from ..core.model import Model, Profile
 from ..errors import ModelError
 from ..terms import Mode, Reason
-from . import access, models, profiles
+from . import access, codes, kept_copies, models, profiles
 from .database import Store
 from .profiles import Row
 
@@ -25,21 +28,29 @@ NOTES = {
 
 @dataclass(frozen=True)
 class Person:
-    """Someone who is enrolled. `state` is `current`, `old_model`, `enrol_again` or `damaged`; `note` explains it.
+    """Someone who is enrolled. `modes` are those in which they have a profile, the strictest first, which is `mode`.
 
-    `until` is the end of a guest's time, and `refusal` is `disabled`, `expired` or `clock_behind` while they cannot
-    get in.
+    `states` has each one's state: `current`, `old_model`, `enrol_again` or `damaged`. `state` is the worst of them, and
+    `note` explains it. `start`, `until`, `days` and `hours` are a guest's limits. `refusal` is `disabled`, `not_yet`,
+    `expired`, `outside_hours` or `clock_behind` while they cannot get in. `number` is theirs on a lock's keypad.
     """
 
     name: str
     mode: Mode
-    enrolled_at: float  # seconds since 1970
+    enrolled_at: float  # seconds since 1970, of their latest profile
     consent: str | None = None
     state: str = "current"
     note: str = ""
     disabled: bool = False
-    until: float | None = None  # the end of a guest's time
-    refusal: Reason | None = None  # `disabled`, `expired` or `clock_behind`, while they cannot get in
+    until: float | None = None
+    refusal: Reason | None = None
+    start: float | None = None
+    days: str | None = None  # such as "mon,wed"
+    hours: str | None = None  # such as "08:00-18:00"
+    modes: tuple[Mode, ...] = ()
+    states: tuple[str, ...] = ()
+    number: int | None = None
+    has_code: bool = False
 
 
 @cache
@@ -55,9 +66,10 @@ class Roster:
         self._revision: int | None = None
         self._models: dict[str, Model] = {}
         self._checked: set[str] = set()  # the models that are known to be as in this revision
-        self._profiles: dict[str, Profile] = {}
+        self._profiles: dict[tuple[str, str], Profile] = {}  # by name and mode
+        self._modes: dict[str, list[Mode]] = {}
         self._everyone: list[Profile] | None = None
-        self._has_limits: bool | None = None  # whether anyone is disabled or a guest
+        self._limits: dict[str, access.Access] | None = None
 
     @contextmanager
     def in_step(self) -> Iterator[None]:
@@ -65,7 +77,7 @@ class Roster:
         with self.store.reading():
             if (revision := self.store.revision()) != self._revision:
                 self._revision, self._checked, self._profiles, self._everyone = revision, set(), {}, None
-                self._has_limits = None
+                self._modes, self._limits = {}, None
             yield
 
     def _model(self, identity: str) -> Model | None:
@@ -87,23 +99,36 @@ class Roster:
             return self._model(models.pinned(self.store) or built_in_model().identity) or built_in_model()
 
     def _open(self, row: Row) -> Profile:
-        if row.name not in self._profiles:
+        if (key := (row.name, row.mode)) not in self._profiles:
             if not (model := self._model(row.model)):
                 raise ModelError(f"the model of {row.name!r} is missing from the store; restore a backup")
-            self._profiles[row.name] = Profile(model, row.data, row.name)
-        return self._profiles[row.name]
+            self._profiles[key] = Profile(model, row.data, row.name)
+        return self._profiles[key]
 
     def _is_current(self) -> bool:
         return self._revision is not None and self.store.revision() == self._revision
 
-    def profile(self, name: str) -> Profile:
+    def modes(self, name: str) -> list[Mode]:
+        """Those in which this person is enrolled, the strictest first."""
         with self.store.exclusive:
-            if name in self._profiles and self._is_current():
-                return self._profiles[name]
+            if name not in self._modes or not self._is_current():
+                with self.in_step():
+                    if not (modes := profiles.modes_of(self.store, name)):
+                        raise profiles.not_enrolled(name, self.store)
+                    self._modes[name] = modes
+            return self._modes[name]
+
+    def profile(self, name: str, mode: Mode | None = None, has_prompt: bool | None = None) -> Profile:
+        """With no mode, the strictest. One that suits the prompt, or the lack of one, comes first."""
+        with self.store.exclusive:
+            modes = self.modes(name)
+            if mode not in (None, *modes):
+                raise profiles.not_in_mode(name, modes, mode)
+            mode = mode or next((each for each in modes if has_prompt in (None, each == "challenge")), modes[0])
+            if (name, mode) in self._profiles:
+                return self._profiles[name, mode]
         with self.in_step():
-            if name in self._profiles:
-                return self._profiles[name]
-            if not (row := profiles.find(self.store, name)):
+            if not (row := profiles.find(self.store, name, mode)):
                 raise profiles.not_enrolled(name, self.store)
             return self._open(row)
 
@@ -120,32 +145,57 @@ class Roster:
                 self._everyone = opened
             return self._everyone
 
-    def limits(self) -> dict[str, access.Access]:
-        with self.store.exclusive:
-            if self._has_limits is False and self._is_current():
-                return {}
+    def _all_limits(self) -> dict[str, access.Access]:
+        if self._limits is None or not self._is_current():
             with self.in_step():
-                self._has_limits = access.has_any(self.store)
-            return access.everyones(self.store)
+                self._limits = access.everyones(self.store)
+        return self._limits
+
+    def kept_out(self) -> dict[str, Reason]:
+        """Who cannot get in now, and why. Asking also notes the time, which may write to the store."""
+        with self.store.exclusive:
+            if limits := self._all_limits():
+                self._limits = limits = access.note_the_time(self.store, limits)
+        now = time.time()
+        return {name: reason for name, each in limits.items() if (reason := each.refusal(now))}
 
     def refusal(self, profile: Profile) -> Reason | None:
-        """Why a match with this profile must not be accepted now."""
+        """Why a match with this profile must not be accepted now. It writes nothing on the way to an accept."""
         with self.store.exclusive:
-            if self._has_limits is False and self._profiles.get(profile.name) is profile and self._is_current():
-                return None
-        if (row := profiles.find(self.store, profile.name)) is None or row.data != profile.data:
-            return "nobody_enrolled"
-        return self.limits().get(profile.name, access.Access()).refusal
+            limit = self._all_limits().get(profile.name)
+            if self._profiles.get((profile.name, profile.mode)) is not profile:
+                row = profiles.find(self.store, profile.name, profile.mode)
+                if row is None or row.data != profile.data:
+                    return "nobody_enrolled"
+        if reason := limit and limit.refusal(time.time()):
+            self.kept_out()
+        return reason or None
 
     def people(self) -> list[Person]:
+        kept_out = self.kept_out()
         with self.in_step():
             newest = models.pinned(self.store) or built_in_model().identity
-            states = [(row, self._state(row, newest)) for row in profiles.everyone(self.store)]
-        limits = self.limits()
-        return [
-            Person(row.name, row.mode, row.enrolled_at, row.consent, state, NOTES[state], *limits.get(row.name, ()))
-            for row, state in states
-        ]
+            limits, keys, people = self._all_limits(), codes.everyones(self.store), []
+            for name, group in groupby(profiles.everyone(self.store), lambda row: row.name):
+                rows, limit, key = list(group), limits.get(name, access.Access()), keys.get(name, codes.Key())
+                states = tuple(self._state(row, newest) for row in rows)
+                state = max(states, key=list(NOTES).index)
+                which = f"In {rows[states.index(state)].mode} mode: " if NOTES[state] and len(rows) > 1 else ""
+                person = Person(
+                    name,
+                    rows[0].mode,
+                    enrolled_at=max(row.enrolled_at for row in rows),
+                    consent=next((row.consent for row in rows if row.consent), None),
+                    state=state,
+                    note=which + NOTES[state],
+                    refusal=kept_out.get(name),
+                    modes=tuple(row.mode for row in rows),
+                    states=states,
+                    **{field: getattr(limit, field) for field in ("disabled", "until", "start", "days", "hours")},
+                    **key._asdict(),
+                )
+                people.append(person)
+        return people
 
     def _state(self, row: Row, newest: str) -> str:
         try:
@@ -154,12 +204,19 @@ class Roster:
             return "damaged"
         return "enrol_again" if not profile.is_covered else "current" if row.model == newest else "old_model"
 
-    def remove(self, name: str) -> None:
-        if not profiles.find(self.store, name):
+    def remove(self, name: str, mode: Mode | None = None) -> list[Path]:
+        """Returns the copies, kept by an upgrade, from which the person was erased too."""
+        modes = profiles.modes_of(self.store, name)
+        if modes:
+            if mode not in (None, *modes):
+                raise profiles.not_in_mode(name, modes, mode)
+            with self.store.writing():
+                profiles.remove(self.store, name, mode)
+                self.drop_unused_models()
+        copies = [] if profiles.modes_of(self.store, name) else kept_copies.erase(self.store.folder, name)
+        if not (modes or copies):
             raise profiles.not_enrolled(name, self.store)
-        with self.store.writing():
-            profiles.remove(self.store, name)
-            self.drop_unused_models()
+        return copies
 
     def drop_unused_models(self) -> None:
         models.drop_unused(self.store, sparing=models.pinned(self.store) or built_in_model().identity)

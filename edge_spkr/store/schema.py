@@ -7,10 +7,9 @@ from contextlib import suppress
 
 from ..clock import boot_clock
 from ..core.model import Model
-from ..core.upgrade import amended_identity
 from ..errors import ModelError
 
-VERSION = 2
+VERSION = 3
 
 _TABLES_KEPT_FROM_1 = """
 CREATE TABLE lockouts (gate TEXT PRIMARY KEY, failures INTEGER NOT NULL, seconds_left REAL NOT NULL);
@@ -37,7 +36,31 @@ ALTER TABLE log ADD word_threshold REAL;
 ALTER TABLE log ADD likely TEXT;
 ALTER TABLE log ADD wait_seconds REAL
 """
-# A delay being served stays with its device.
+# `logged_before` is the log's last entry when a profile last got takes.
+_NEW_IN_3 = """
+ALTER TABLE profiles RENAME TO profiles_2;
+CREATE TABLE profiles (name TEXT NOT NULL, mode TEXT NOT NULL, enrolled_at REAL NOT NULL, consent TEXT,
+                       model TEXT NOT NULL, data BLOB NOT NULL, logged_before INTEGER NOT NULL,
+                       PRIMARY KEY (name, mode));
+INSERT INTO profiles SELECT *, 0 FROM profiles_2;
+DROP TABLE profiles_2;
+ALTER TABLE earlier_profiles ADD mode TEXT;
+UPDATE earlier_profiles SET mode = (SELECT mode FROM profiles WHERE profiles.name = earlier_profiles.name);
+ALTER TABLE access ADD start REAL;
+ALTER TABLE access ADD days TEXT;
+ALTER TABLE access ADD hours TEXT;
+ALTER TABLE access ADD doubted_time REAL;
+ALTER TABLE lockouts ADD guesses INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE lockouts ADD seconds_regained REAL NOT NULL DEFAULT 0;
+ALTER TABLE lockouts ADD own_voice INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE lockouts ADD own_failures INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE lockouts ADD seconds_own REAL NOT NULL DEFAULT 0;
+ALTER TABLE log ADD visit INTEGER;
+CREATE TABLE codes (name TEXT PRIMARY KEY, number INTEGER NOT NULL UNIQUE, code BLOB);
+CREATE TABLE lessons (visit INTEGER NOT NULL, at REAL NOT NULL, mode TEXT NOT NULL, model TEXT NOT NULL,
+                      data BLOB NOT NULL)
+"""
+# A delay being served stays with its device, and so do the voices of refused visits.
 BACKED_UP_TABLES = (
     "state",
     "models",
@@ -45,6 +68,7 @@ BACKED_UP_TABLES = (
     "profiles",
     "earlier_profiles",
     "access",
+    "codes",
     "log",
     "settings",
 )
@@ -71,13 +95,15 @@ def _from_1_to_2(db: sqlite3.Connection) -> None:
         db.execute("INSERT INTO profiles SELECT name, mode, enrolled_at, consent, ?, data FROM profiles_1", (identity,))
         for number, earlier in db.execute("SELECT id, CAST(data AS BLOB) FROM earlier_models").fetchall():
             db.execute("INSERT INTO earlier_calibrations VALUES (?, ?, ?)", (number, identity, _upgraded(earlier)[1]))
-        if identity not in (amended_identity(), "damaged"):  # the user chose it
-            db.execute("UPDATE state SET pinned_model = ?", (identity,))
     db.execute("UPDATE lockouts SET epoch = ?, saved_at = ?", (boot_clock().epoch, boot_clock().read()))
     _run(db, "DROP TABLE profiles_1; DROP TABLE earlier_models; DROP TABLE model")
 
 
-_STEPS = {1: _from_1_to_2}
+def _from_2_to_3(db: sqlite3.Connection) -> None:
+    _run(db, _NEW_IN_3)
+
+
+_STEPS = {1: _from_1_to_2, 2: _from_2_to_3}
 
 
 def version_of(db: sqlite3.Connection) -> int:
@@ -90,6 +116,6 @@ def bring_up_to_date(db: sqlite3.Connection) -> None:
     version = version_of(db)
     if not version:
         _run(db, f"{_TABLES_KEPT_FROM_1}; {_NEW_IN_2}")
-    for step in range(version or VERSION, VERSION):
+    for step in range(version or 2, VERSION):
         _STEPS[step](db)
     db.execute(f"PRAGMA user_version = {VERSION}")

@@ -39,7 +39,8 @@ def measure(subject: Subject) -> Table:
         for _ in range(5):
             started = time.process_time()
             result = streamed(
-                verifier.attempt_on(profiles, RATE, None if is_free else PROMPT, None, None, None, ranks=True), blocks
+                verifier.claims.attempt_on(profiles, RATE, None if is_free else PROMPT, None, None, None, ranks=True),
+                blocks,
             )
             runs.append(((time.process_time() - started) * 1000, result.latency_ms))
         table.append([mode, f"{people:,}", *(f"{each:.2f}" for each in np.median(runs, axis=0))])
