@@ -4,6 +4,8 @@ import io
 import struct
 import subprocess
 import sys
+import zlib
+from pathlib import Path
 from typing import get_args
 
 import numpy as np
@@ -16,6 +18,7 @@ from edge_spkr import AudioError
 from edge_spkr.audio.demo_clips import DIGIT_TAKES, OWNER_ATTEMPT
 from edge_spkr.audio.sources import load
 from edge_spkr.core import header
+from edge_spkr.evaluation import corpus
 from edge_spkr.wording import ADVICE
 from support.needs import need_module, need_program
 from support.speech import MODEL, RATE, ROOT, as_pcm, enrol_synthetic, synthetic, write_wav
@@ -29,10 +32,10 @@ class Pipe:
         self.write = self.data.extend
 
 
-def encoded(samples, target, container, codec, rate, **options):
+def encoded(samples, target, container, codec, rate, layout="mono", **options):
     av = need_module("av")
     with av.open(target, "w", container) as file:
-        stream = file.add_stream(codec, rate, options, layout="mono")
+        stream = file.add_stream(codec, rate, options, layout=layout)
         frame = av.AudioFrame.from_ndarray(samples[None] * 0.8, "flt", "mono")
         frame.sample_rate = RATE
         file.mux([*stream.encode(frame), *stream.encode(None)])
@@ -60,6 +63,88 @@ def test_a_memo_is_read_whole_whatever_its_name(enrolled, cast, tmp_path, contai
         result, clean = enrolled.verify("owner", source), enrolled.verify("owner", samples, sample_rate=RATE)
         assert result.verdict == clean.verdict and result.score == pytest.approx(clean.score, abs=2, rel=0.15)
         assert len(load(source, MODEL).samples) / rate == pytest.approx(len(samples) / RATE, abs=0.1)
+
+
+def piped(container, codec, rate, layout="mono"):
+    return encoded(synthetic("owner-attempt"), Pipe(), container, codec, rate, layout)
+
+
+def seconds_in(source):
+    audio = load(source, MODEL)
+    return len(audio.samples) / audio.sample_rate
+
+
+def id3(tag, content):
+    frame = struct.pack(">4sIH", tag, len(content), 0) + content
+    return b"ID3\3\0\0" + bytes(len(frame) >> shift & 0x7F for shift in (21, 14, 7, 0)) + frame
+
+
+OPUS, MP3, AAC = ("ogg", "libopus", 48000), ("mp3", "libmp3lame", RATE), ("adts", "aac", RATE)
+FLAC, WAV = ("flac", "flac", RATE), ("wav", "pcm_s16le", RATE)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        *[(kind, kind) for kind in (OPUS, MP3, AAC, FLAC, WAV)],
+        (OPUS, ("ogg", "libopus", 48000, "stereo")),
+        (MP3, ("mp3", "libmp3lame", 44100, "stereo")),
+    ],
+)
+def test_joined_recordings_are_all_read(first, second):
+    parts = piped(*first), piped(*second)
+    assert seconds_in(b"".join(parts)) == pytest.approx(sum(map(seconds_in, parts)), abs=0.15)
+
+
+def test_the_owner_in_the_second_of_two_chained_recordings_is_heard(enrolled, cast):
+    quiet = encoded(np.zeros(RATE, np.float32), Pipe(), *OPUS)
+    verdicts = [enrolled.verify("owner", quiet + encoded(x, Pipe(), *OPUS)) for x in (cast.owner, cast.stranger)]
+    assert [each.verdict for each in verdicts] == ["accept", "reject"]
+    with pytest.raises(AudioError, match="joins more than 200"):
+        enrolled.verify("owner", quiet * 201)
+
+
+@pytest.mark.parametrize("kind", [MP3, AAC])
+def test_a_file_that_is_cut_short_or_has_a_tag_in_latin_1_is_read(kind):
+    whole = piped(*kind)
+    for data in (whole[:-5], id3(b"TIT2", b"\3caf\xe9") + whole, whole + b"TAGcaf\xe9".ljust(128, b"\0")):
+        assert seconds_in(data) == pytest.approx(seconds_in(whole), abs=0.1)
+
+
+def test_a_webm_title_that_is_not_utf_8_does_no_harm():
+    whole = piped("webm", "libopus", 48000)
+    assert b"Lavf" in whole and seconds_in(whole.replace(b"Lavf", b"caf\xe9")) == seconds_in(whole)
+
+
+def test_the_pauses_of_an_amr_file_keep_their_length(monkeypatch):
+    need_module("av")
+    speech, comfort_noise, nothing = b"\x3c" + bytes(range(31)), b"\x44" + bytes(5), b"\x7c"
+    assert seconds_in(b"#!AMR\n" + (speech * 10 + comfort_noise + nothing * 39) * 3) == 3
+    monkeypatch.setattr("edge_spkr.audio.ffmpeg._MOST_PACKETS", 999)
+    with pytest.raises(AudioError, match="too long"):
+        seconds_in(b"#!AMR\n" + nothing * 1000)
+
+
+def test_a_file_that_is_mostly_damaged_is_refused():
+    data = bytearray(piped(*AAC))
+    starts = [at for at in range(len(data)) if data[at : at + 3] == data[:3]]
+    for at in starts[5:]:
+        data[at + 7 : at + 11] = b"\x7f" * 4
+    with pytest.raises(AudioError, match="packets do not decode"):
+        seconds_in(data)
+
+
+@pytest.mark.parametrize(("name", "container"), [("a.mp4", "mp4"), ("a.3GP", "3gp"), ("a.mka", "matroska")])
+def test_a_folder_gives_up_its_recordings_of_every_kind(tmp_path, name, container):
+    (tmp_path / "ann").mkdir()
+    path = encoded(synthetic("owner-attempt"), str(tmp_path / "ann" / name), container, "aac", RATE)
+    assert [str(each) for each in corpus.audio_files(tmp_path / "ann")] == [path] and seconds_in(path) > 3
+
+
+@pytest.mark.parametrize("kind", [bytes, bytearray])
+def test_pushing_bytes_says_what_to_pass(enrolled, kind):
+    with pytest.raises(AudioError, match=r"numpy\.frombuffer"):
+        enrolled.stream("owner", sample_rate=RATE).push(kind(640))
 
 
 def test_arecords_24_bits_in_32_as_a_wav_and_raw(enrolled, cast, command, tmp_path):
@@ -93,22 +178,57 @@ def test_a_playlist_reads_no_other_file(enrolled, tmp_path):
         enrolled.verify("owner", tmp_path / "list.m4a")
 
 
+def peak_mb(verifier, path, outcome):
+    script = "import sys, edge_spkr.cli as c; c.main(sys.argv[1:]); print(open('/proc/self/status').read())"
+    command = [sys.executable, "-c", script, "verify", "owner", path, "--store", verifier.store.folder]
+    ran = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert outcome in ran.stdout + ran.stderr
+    return int(ran.stdout.split("VmHWM:")[1].split()[0]) / 1000
+
+
 def test_memory_is_flat_up_to_the_limit_and_past_it(verifier, tmp_path):
     enrol_synthetic(verifier, "owner", "free")
-    script = "import sys, edge_spkr.cli as c; c.main(sys.argv[1:]); print(open('/proc/self/status').read())"
     said = (resample_poly(synthetic("owner-attempt"), 3, 1) * 20000).astype(np.int16)
 
-    def peak_mb(name, samples, seconds, outcome):
+    def stereo(name, samples, seconds):
         mono = np.resize(samples, seconds * 48000)
-        path = write_wav(tmp_path / name, np.column_stack([mono // 9, mono]), 48000)
-        arguments = ["verify", "owner", path, "--store", verifier.store.folder]
-        ran = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
-        assert outcome in ran.stdout + ran.stderr
-        return int(ran.stdout.split("VmHWM:")[1].split()[0]) / 1000
+        return write_wav(tmp_path / name, np.column_stack([mono // 9, mono]), 48000)
 
-    brief = peak_mb("brief.wav", said, 3, "threshold")
-    assert peak_mb("long.wav", said, 299, "accept") < brief + 15
-    assert peak_mb("past.flac", 0 * said, 400, "limit of 5 minutes") < brief + 15
+    brief = peak_mb(verifier, stereo("brief.wav", said, 3), "threshold")
+    assert peak_mb(verifier, stereo("long.wav", said, 299), "accept") < brief + 15
+    assert peak_mb(verifier, stereo("past.flac", 0 * said, 400), "limit of 5 minutes") < brief + 15
+
+
+def blank_png(side):
+    def chunk(tag, content):
+        return struct.pack(">I4s", len(content), tag) + content + struct.pack(">I", zlib.crc32(tag + content))
+
+    shape, rows = struct.pack(">IIB4x", side, side, 8), zlib.compress(bytes(side * (side + 1)), 1)
+    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", shape) + chunk(b"IDAT", rows) + chunk(b"IEND", b"")
+
+
+def m4a_with_cover(path, picture):
+    def box(tag, content):
+        return struct.pack(">I4s", len(content) + 8, tag) + content
+
+    data = Path(encoded(synthetic("owner-attempt"), str(path), "ipod", "aac", RATE)).read_bytes()
+    moov = data.rindex(b"moov")  # which comes last
+    cover = box(b"ilst", box(b"covr", box(b"data", struct.pack(">I4x", 14) + picture)))
+    tags = box(b"udta", box(b"meta", bytes(4) + box(b"hdlr", bytes(8) + b"mdirappl" + bytes(9)) + cover))
+    return data[: moov - 4] + box(b"moov", data[moov + 4 :] + tags)
+
+
+def test_no_cover_picture_or_playlist_takes_memory_or_time(verifier, tmp_path):
+    enrol_synthetic(verifier, "owner", "free")
+    path, wide, heavy = tmp_path / "memo", blank_png(8000), blank_png(1) + bytes(40 << 20)
+    for content, outcome in (
+        (id3(b"APIC", b"\0image/png\0\3\0" + heavy) + piped(*MP3), "threshold"),
+        (m4a_with_cover(path, wide), "threshold"),
+        (m4a_with_cover(path, heavy), "pictures are over the limit"),
+        (b"#EXTM3U\n#EXT-X-TARGETDURATION:10\n#EXTINF:10,\nabsent.ts\n", "Give a WAV, FLAC"),
+    ):
+        (tmp_path / "memo.m3u8").write_bytes(content)
+        assert peak_mb(verifier, tmp_path / "memo.m3u8", outcome) < 100
 
 
 def test_a_leading_zero_that_a_spreadsheet_dropped_is_named(command, tmp_path):

@@ -1,130 +1,53 @@
-"""Reads audio files a second at a time. libsndfile starts quickly, so it reads what it can, and FFmpeg the rest."""
+"""Chooses a file's reader. libsndfile starts quickly, so it reads what it can, and FFmpeg the rest."""
 
 from __future__ import annotations
 
 import io
-import struct
-from collections.abc import Callable, Iterator
-from typing import Any, BinaryIO, NamedTuple
-
-import numpy as np
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import BinaryIO
 
 from ..errors import AudioError
+from . import ffmpeg, libsndfile
+from .decoded import Decoded
 
-_UNKNOWN_LENGTH = 2**62
-_WAY_OUT = "Give a WAV, FLAC, Ogg, Opus, MP3, M4A or WebM file. For raw samples, give their format with --raw"
-
-
-class Decoded(NamedTuple):
-    sample_rate: int
-    channels: int
-    length: int  # 0 if the header does not know
-    blocks: Callable[[], Iterator[np.ndarray]]  # each call starts again, and gives arrays of [sample, channel]
-
-
-class _MendedWav(io.RawIOBase):
-    """A file with two faults of arecord's WAV headers put right.
-
-    A recorder that was killed, or that wrote to a pipe, never went back to fill in the length. And S24_LE is written as
-    24 bits, though each sample lies at the bottom of 32."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._file, self.spare_bits = file, 0
-        self._patches: dict[int, bytes] = {}
-        size, at, start = file.seek(0, io.SEEK_END), 12, self._at(0, 12)
-        while start[:4] == b"RIFF" and start[8:] == b"WAVE" and at + 8 <= size:
-            tag, length = struct.unpack("<4sI", self._at(at, 8))
-            end = at + 8 + length + length % 2
-            if tag == b"fmt " and end <= size and length >= 16:
-                channels, width, bits = struct.unpack("<2xH8xHH", self._at(at + 8, 16))
-                if (bits, width) == (24, 4 * channels):
-                    self._patches[at + 22], self.spare_bits = struct.pack("<H", 32), 8
-            if tag == b"data":
-                following = self._at(end, 8)
-                is_chunk = following[:4].rstrip().isalnum() and end + int.from_bytes(following[4:], "little") <= size
-                if not is_chunk and following[:3] not in (b"ID3", b"TAG") and end != size:
-                    self._patches |= {4: struct.pack("<I", size - 8), at + 4: struct.pack("<I", size - at - 8)}
-                break
-            at = end
-
-    def _at(self, at: int, count: int) -> bytes:
-        self._file.seek(at)
-        return self._file.read(count)
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        return self._file.seek(offset, whence)
-
-    def readinto(self, buffer: Any) -> int:
-        start, data = self._file.tell(), self._file.read(len(buffer))
-        buffer[: len(data)] = data
-        for at, patch in self._patches.items():
-            for index, byte in enumerate(patch, at - start):
-                if 0 <= index < len(data):
-                    buffer[index : index + 1] = bytes([byte])
-        return len(data)
+MOST_JOINED = 200
+# Both readers stop at the end of the first of these, in silence, when several recordings are joined in one file.
+_OPENINGS = [re.compile(each) for each in (rb"OggS\0\x02\0{8}", rb"fLaC[\0\x80]\0\0\x22", rb"(?s)RIFF.{4}WAVEfmt ")]
+_OPENING_BYTES = 16
+_SHORTEST_RECORDING_BYTES = 128  # the tracks of one Ogg recording open closer together than this
+_SEARCH_BYTES = 1 << 18
 
 
-def _with_libsndfile(file: BinaryIO) -> Decoded | None:
-    try:
-        import soundfile
-    except OSError:
-        raise AudioError("reading audio files needs libsndfile: sudo apt install libsndfile1") from None
-
-    class Stream(soundfile.SoundFile):
-        def seekable(self) -> bool:  # or it seeks after each read, which fails if the length is unknown
-            return False
-
-    def opened() -> Stream:
-        mended.seek(0)
-        return Stream(mended)
-
-    def blocks() -> Iterator[np.ndarray]:
-        try:
-            with opened() as sound:
-                kind = "int32" if sound.subtype.startswith("PCM") else "float32"
-                while len(block := sound.read(sound.samplerate, kind, always_2d=True)):
-                    yield block << mended.spare_bits if mended.spare_bits else block
-        except soundfile.LibsndfileError as error:
-            raise AudioError(f"the audio is damaged ({error.error_string.rstrip('.')})") from None
-
-    mended = _MendedWav(file)
-    try:
-        with opened() as sound:
-            if sound.format == "MP3":  # it guesses the length from the first frame, and stops there
-                return None
-            return Decoded(sound.samplerate, sound.channels, sound.frames * (sound.frames < _UNKNOWN_LENGTH), blocks)
-    except soundfile.LibsndfileError:
-        return None
+def _places_of(opening: re.Pattern[bytes], file: BinaryIO, size: int) -> Iterator[int]:
+    for at in range(0, size, _SEARCH_BYTES):
+        file.seek(at)
+        yield from (at + found.start() for found in opening.finditer(file.read(_SEARCH_BYTES + _OPENING_BYTES)))
 
 
-def _with_ffmpeg(file: BinaryIO) -> Decoded:
-    try:
-        import av
-    except ImportError:
-        raise AudioError("this is not WAV, FLAC, Ogg or Opus, and other formats need PyAV: pip install av") from None
+def _tag_bytes(head: bytes) -> int:
+    """Of an ID3 tag at the start, whose pictures FFmpeg would hold in memory twice. Its size has 7 bits to a byte."""
+    if not head.startswith(b"ID3"):
+        return 0
+    return 10 + sum((byte & 0x7F) << shift for byte, shift in zip(head[6:10], (21, 14, 7, 0), strict=False))
 
-    def frames() -> Iterator[Any]:
-        file.seek(0)
-        try:
-            # With no protocol allowed, a playlist cannot make it read other files or the network.
-            with av.open(file, "r", options={"protocol_whitelist": "none"}, metadata_errors="ignore") as container:
-                if not container.streams.audio:
-                    raise AudioError(f"the file has no sound in it. {_WAY_OUT}")
-                to_floats = av.AudioResampler("flt")
-                for frame in container.decode(audio=0):
-                    yield from to_floats.resample(frame)
-        except (av.FFmpegError, ValueError, OSError) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise AudioError(f"this is not audio in a known format, or it is damaged ({cause}). {_WAY_OUT}") from None
 
-    if (first := next(frames(), None)) is None:
-        raise AudioError(f"the file has no sound in it. {_WAY_OUT}")
-
-    def blocks() -> Iterator[np.ndarray]:
-        return (frame.to_ndarray().reshape(frame.samples, -1) for frame in frames())
-
-    return Decoded(first.sample_rate, len(first.layout.channels), 0, blocks)
+def _recordings(file: BinaryIO) -> list[range]:
+    """The bytes of each."""
+    size = file.seek(0, io.SEEK_END)
+    file.seek(0)
+    head = file.read(_OPENING_BYTES)
+    starts = [_tag_bytes(head)]
+    if opening := next((each for each in _OPENINGS if each.match(head)), None):
+        for before, place in pairwise(_places_of(opening, file, size)):
+            if place - before >= _SHORTEST_RECORDING_BYTES:
+                starts.append(place)
+            if len(starts) > MOST_JOINED:
+                raise AudioError(f"the file joins more than {MOST_JOINED} recordings; convert it to one")
+    return [range(start, end) for start, end in pairwise([*starts, size])]
 
 
 def decode(file: BinaryIO) -> Decoded:
-    return _with_libsndfile(file) or _with_ffmpeg(file)
+    recordings = _recordings(file)
+    return (libsndfile.decode(file) if len(recordings) == 1 else None) or ffmpeg.decode(file, recordings)

@@ -10,7 +10,7 @@ from typing import BinaryIO
 import numpy as np
 
 from ..errors import UsageError
-from .decoding import Decoded
+from .decoded import Decoded
 
 # By arecord's names: the type, and the shift that makes it fill 32 bits.
 ENCODINGS = {"S16_LE": ("<i2", 0), "S24_LE": ("<i4", 8), "S32_LE": ("<i4", 0), "FLOAT_LE": ("<f4", 0)}

@@ -13,15 +13,16 @@ from typing import Any, BinaryIO, Protocol, TypeAlias
 import numpy as np
 
 from ..core.frontend import Frontend
-from ..core.header import HIGHEST_RATE, LOWEST_RATE
 from ..core.model import Model
-from ..core.samples import to_array
+from ..core.samples import not_samples, to_array
 from ..errors import AudioError, UsageError
-from .decoding import Decoded, decode
+from .decoded import Decoded, checked_rate
+from .decoding import decode
 from .raw import RawFile
 
 AUDIO_SUFFIXES = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".caf", ".w64", ".rf64"}
-AUDIO_SUFFIXES |= {".m4a", ".aac", ".webm", ".amr"}
+AUDIO_SUFFIXES |= {".m4a", ".aac", ".webm", ".amr", ".awb", ".mka", ".weba", ".wma", ".wv", ".aifc", ".au", ".m4b"}
+AUDIO_SUFFIXES |= {".mp4", ".3gp", ".3gpp", ".3g2", ".3ga", ".mov", ".mkv"}  # recorders keep sound in these too
 LONGEST_SECONDS = 300
 MOST_BYTES = 128 << 20
 MOST_CHANNELS = 16
@@ -67,16 +68,10 @@ def _column(block: np.ndarray, channel: int, peak: float) -> np.ndarray:
     return to_array(block[:, channel] if peak == 1 else block[:, channel] / peak)
 
 
-def checked_rate(sample_rate: Any) -> int:
-    if sample_rate is None:
-        raise UsageError("samples need their sample_rate=")
-    if sample_rate not in range(LOWEST_RATE, HIGHEST_RATE + 1):
-        raise AudioError(f"the sample rate is {sample_rate!r}; it must be a whole number from 8,000 to 96,000 Hz")
-    return int(sample_rate)
-
-
 def block_channel(block: np.ndarray, channel: int | None) -> np.ndarray:
     """One channel of a stream's block, shaped (samples, channels)."""
+    if block.dtype.kind not in "if":
+        raise not_samples(block)
     if block.ndim != 2 or not 1 <= block.shape[1] <= MOST_CHANNELS:
         raise AudioError(f"a block must be shaped (samples,) or (samples, channels), not {block.shape}")
     if channel is None and block.shape[1] > 1:

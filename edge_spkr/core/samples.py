@@ -23,15 +23,20 @@ def to_pcm(samples: np.ndarray) -> Any:
                 return to_pcm(samples.astype(np.float32))
         if samples.dtype.kind == "i" and samples.dtype.itemsize in (2, 4):
             return to_pcm(samples.astype(samples.dtype.newbyteorder("=")))
-        raise AudioError(
-            f"samples must be int16, int32, float32 or float64, not {samples.dtype}; for a list of 16-bit values, give "
-            "numpy.array(values, numpy.int16), and for their bytes, numpy.frombuffer(data, numpy.int16)"
-        )
+        raise not_samples(samples)
     kind, widen = _WIDEN[samples.dtype]
     pcm = ffi.new("int32_t[]", len(samples))
     if not widen(ffi.from_buffer(kind, np.ascontiguousarray(samples)), len(samples), pcm):
         raise not_sound(samples)
     return pcm
+
+
+def not_samples(given: np.ndarray) -> AudioError:
+    kind = "bytes" if given.dtype.kind == "S" else given.dtype
+    return AudioError(
+        f"samples must be an array of int16, int32, float32 or float64, not {kind}; for a list of 16-bit values, give "
+        "numpy.array(values, numpy.int16), and for their bytes, numpy.frombuffer(data, numpy.int16)"
+    )
 
 
 def not_sound(samples: np.ndarray) -> AudioError:
