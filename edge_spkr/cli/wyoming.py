@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .common import Arguments, add_command, open_verifier
-
-if TYPE_CHECKING:
-    pass
 
 
 def add_commands(commands: Any) -> None:
@@ -25,9 +23,13 @@ def add_commands(commands: Any) -> None:
         nargs="?",
         const="[{name}] {text}",
         metavar="TEMPLATE",
-        help='tag the transcript (default: "[{name}] {text}")',
+        help='for an LLM agent only: put the name in the transcript (default: "[{name}] {text}")',
     )
-    parser.add_argument("--withhold-strangers", action="store_true", help="give an empty transcript if nobody is named")
+    parser.add_argument(
+        "--withhold-strangers",
+        action="store_true",
+        help="give an empty transcript if nobody is named, as happens to many of the owners' short commands too",
+    )
     parser.add_argument(
         "--timeout", type=float, default=30.0, metavar="SECONDS", help="for the upstream to answer (default: 30)"
     )
@@ -35,16 +37,18 @@ def add_commands(commands: Any) -> None:
         "--enroll", metavar="NAME", help="first enrol this person, from the next things said to a satellite"
     )
     parser.add_argument(
-        "--overwrite", action="store_true", help="with --enroll: replace the profile if the name is taken"
+        "--overwrite", action="store_true", help="with --enroll: replace their free-mode profile, if they have one"
     )
     parser.add_argument("--far", type=float, help="strangers given any name, per utterance (default: 0.001)")
 
 
 def wyoming(args: Arguments) -> None:
     """Say who is speaking in a Home Assistant voice pipeline, between it and its speech-to-text service."""
-    from ..wyoming.server import Options, serve
+    from ..wyoming.enrolling import Enrolling
+    from ..wyoming.options import Options
+    from ..wyoming.server import serve
 
     options = Options(args.upstream, args.tag, args.withhold_strangers, args.timeout)
     with open_verifier(args) as verifier:
-        enrolment = verifier.enrolment(args.enroll, overwrite=args.overwrite) if args.enroll else None
-        serve(verifier, args.uri, options, args.mqtt, enrolment)
+        begin = partial(verifier.enrolment, args.enroll, mode="free", overwrite=args.overwrite)
+        serve(verifier, args.uri, options, args.mqtt, Enrolling(begin) if args.enroll else None)
