@@ -7,8 +7,8 @@ import pytest
 
 import edge_spkr
 from edge_spkr import ModelError
+from edge_spkr.access.admin.pin import Admin
 from edge_spkr.core.model import DEFAULT_MODEL
-from edge_spkr.kiosk.admin import Admin
 from support.speech import RATE, enrol_synthetic, synthetic, visitor_takes
 
 
@@ -27,10 +27,11 @@ def names(folder):
 
 
 def flip_a_bit(verifier, name):
-    data = bytearray(verifier.profile(name).data)
+    profile = verifier.profile(name)
+    data = bytearray(profile.data)
     data[300] ^= 1
     with closing(sqlite3.connect(verifier.store.path)) as db, db:
-        db.execute("UPDATE profiles SET data = ? WHERE name = ?", (data, name))
+        db.execute("UPDATE profiles SET data = ? WHERE name = ? AND mode = ?", (data, name, profile.mode))
 
 
 def test_backup_and_restore(backed_up, verifier, command, tmp_path, monkeypatch):
@@ -80,6 +81,29 @@ def test_restore_replaces_a_corrupt_store_only_when_told_to(backed_up, verifier,
     assert command("restore", backed_up, "--store", verifier.store.folder, "--overwrite").status == 0
     assert names(verifier.store.folder) == ["owner", "visitor"]
     assert [path.name for path in verifier.store.folder.iterdir()] == ["store.db"]
+
+
+def test_a_store_with_nobody_in_it_does_not_replace_a_backup(backed_up, verifier, command):
+    good = backed_up.read_bytes()
+    for name in ("owner", "visitor"):
+        verifier.remove(name)
+    refused = command("backup", backed_up, "--overwrite", "--store", verifier.store.folder)
+    assert refused.status == 2 and "nobody is enrolled" in refused.err and backed_up.read_bytes() == good
+
+
+def test_a_damaged_profile_costs_its_owner_only_that_mode(backed_up, verifier, command, tmp_path):
+    enrol_synthetic(verifier, "owner", "phrase")
+    for name in ("owner", "visitor"):
+        verifier.set_code(name, "482916")
+        verifier.set_limits(name, days="mon-fri")
+        flip_a_bit(verifier, name)
+    command("backup", tmp_path / "second", "--store", verifier.store.folder)
+    restored = command("restore", tmp_path / "second", "--store", tmp_path / "new", "--json")
+    assert restored.json == {"people": 1, "damaged": ["owner", "visitor"]} and "phrase profile" in restored.err
+    with edge_spkr.Verifier(tmp_path / "new") as new:
+        new.enroll("visitor", visitor_takes(), sample_rate=RATE)
+        kept = [(each.name, each.mode, each.has_code, bool(each.days)) for each in new.people()]
+    assert kept == [("owner", "free", True, True), ("visitor", "free", False, False)]
 
 
 def test_restore_does_not_erase_a_pin_unasked(backed_up, command, tmp_path):

@@ -15,11 +15,13 @@ from scipy.signal import resample_poly
 
 import edge_spkr
 from edge_spkr import AudioError
-from edge_spkr.audio.demo_clips import DIGIT_TAKES, OWNER_ATTEMPT
+from edge_spkr.audio.demo_clips import DIGIT_TAKES, OWNER_ATTEMPT, OWNER_TAKES
 from edge_spkr.audio.sources import load
 from edge_spkr.core import header
+from edge_spkr.core.model import Model
 from edge_spkr.evaluation import corpus
 from edge_spkr.wording import ADVICE
+from support.frozen import NAMES, old_store
 from support.needs import need_module, need_program
 from support.speech import MODEL, RATE, ROOT, as_pcm, enrol_synthetic, synthetic, write_wav
 
@@ -257,6 +259,32 @@ def test_a_profile_goes_to_a_file_and_into_another_store(verifier, command, tmp_
         subprocess.run(["cc", *flags, tmp_path / name], check=True)
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:3000])
     assert command("import-profile", "cy", tmp_path / name).status == 2
+
+
+def test_an_exported_profile_is_private_whatever_it_replaces(verifier, command, tmp_path):
+    enrol_synthetic(verifier, "ann", "free")
+    (file := tmp_path / "ann.profile").touch()
+    file.chmod(0o644)
+    assert command("export-profile", "ann", file, "--overwrite", "--store", verifier.store.folder).status == 0
+    assert file.stat().st_mode & 0o777 == 0o600 and file.read_bytes() == verifier.profile("ann").data
+
+
+def test_each_mode_of_a_person_is_exported_and_imported_by_itself(verifier, command, tmp_path):
+    for mode in ("phrase", "free"):
+        enrol_synthetic(verifier, "ann", mode)
+        command("export-profile", "ann", tmp_path / mode, "--mode", mode, "--store", verifier.store.folder)
+        assert command("import-profile", "bo", tmp_path / mode, "--json").json == {"name": "bo", "mode": mode}
+
+
+def test_importing_an_earlier_releases_profile_pins_nothing(command, tmp_path):
+    frozen = ROOT / "tests" / "frozen"
+    command("export-profile", NAMES["free"], tmp_path / "first", "--store", old_store(tmp_path / "old"))
+    assert command("import-profile", "a", tmp_path / "first", "--model", frozen / "0.1.0" / "model.spkr").status == 0
+    assert command("import-profile", "b", frozen / "0.2.0" / "free.profile").status == 0
+    assert command("enroll", "c", *OWNER_TAKES).status == 0
+    with edge_spkr.Verifier() as verifier:
+        assert verifier.profile("c").model.identity == Model.load().identity
+        assert verifier.people()[2].state == "current" != verifier.people()[0].state
 
 
 def test_the_typed_words_are_the_cores():

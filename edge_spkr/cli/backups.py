@@ -49,9 +49,9 @@ def restore(args: Arguments) -> None:
 
 
 def _report(args: Arguments, done: str, contents: Contents) -> None:
-    for name in contents.damaged:
-        note(f"The profile of {name} is damaged and cannot be restored. They must enrol again.")
+    for name, mode in contents.damaged:
+        note(f"The {mode} profile of {name} is damaged and cannot be restored. They must enrol again.")
     if contents.needs_embedder:
-        note("The store's outside embedder is no part of a backup. Keep a copy of it too.")
-    people = len(contents.people)
-    output(args, {"people": people, "damaged": contents.damaged}, f"{done} People: {people}.")
+        note("An outside embedder is no part of a backup. Keep the store's embedders folder too, and put it back.")
+    people, damaged = len(contents.people), sorted({name for name, _ in contents.damaged})
+    output(args, {"people": people, "damaged": damaged}, f"{done} People: {people}.")

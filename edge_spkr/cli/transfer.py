@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from typing import Any
 
 from ..core.c_arrays import bytes_in, c_source
-from ..core.header import MOST_PROFILE_BYTES
+from ..core.header import MODES, MOST_PROFILE_BYTES
 from ..errors import UsageError
+from ..store.private_files import write_privately
 from .common import Arguments, add_command, open_verifier, output
 from .outputs import check_output
 
@@ -22,10 +22,11 @@ def add_commands(commands: Any) -> None:
         parser.add_argument("name", metavar="NAME")
         parser.add_argument("file", metavar="FILE", type=Path, help="a C array if it ends in .c or .h")
         if handler is export_profile:
+            parser.add_argument("--mode", choices=MODES, help="which of their profiles (default: the strictest)")
             parser.add_argument("--symbol", default="spkr_profile_data", help="the C array's name")
             parser.add_argument("--overwrite", action="store_true", help="replace the file")
         else:
-            parser.add_argument("--overwrite", action="store_true", help="replace the profile if the name is taken")
+            parser.add_argument("--overwrite", action="store_true", help="replace their profile of that mode")
             parser.add_argument("--until", metavar="DATE", help="for a guest: their last day")
 
 
@@ -35,16 +36,16 @@ def export_profile(args: Arguments) -> None:
     if args.file.exists() and not args.overwrite:
         raise UsageError(f"{args.file} exists; choose another name, or use --overwrite")
     with open_verifier(args) as verifier:
-        profile = verifier.profile(args.name)
+        profile = verifier.profile(args.name, args.mode)
     is_array = args.file.suffix.lower() in _C_SUFFIXES
     content = c_source(profile.data, args.symbol, "spkr_profile_open").encode() if is_array else profile.data
-    with open(args.file, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:  # it is biometric data
-        file.write(content)
+    write_privately(args.file, content)  # it is biometric data
     found = {"name": profile.name, "mode": profile.mode, "model": profile.model.identity, "bytes": len(profile.data)}
     output(
         args,
         found,
-        f"Wrote {args.file}. It opens with the model {profile.model.identity}, and has no guest's end in it.",
+        f"Wrote {args.file}, a {profile.mode} profile. It opens with the model {profile.model.identity}, and has no "
+        "guest's limits in it.",
     )
 
 
@@ -55,5 +56,6 @@ def import_profile(args: Arguments) -> None:
     data = bytes_in(content.decode("latin-1")) if args.file.suffix.lower() in _C_SUFFIXES else content
     with open_verifier(args) as verifier:
         verifier.import_profile(args.name, data, overwrite=args.overwrite, until=args.until)
-        profile = verifier.profile(args.name)
+        name = verifier.profile(args.name).name
+        profile = next(each for each in verifier.profiles() if (each.name, each.data) == (name, data))
     output(args, {"name": profile.name, "mode": profile.mode}, f"Imported {profile.name}, in {profile.mode} mode.")

@@ -13,8 +13,9 @@ from typing import Any
 
 from ..core.model import Model, Profile
 from ..errors import ModelError, StoreError, UsageError, missing_extra
-from . import schema
+from . import lessons, schema
 from .database import DamagedStore, Store, mark_changed
+from .private_files import move_into_place, write_privately
 
 MAGIC = b"edge-spkr backup 1\n"  # of the envelope; the database within has a version of its own
 SHORTEST_PASSPHRASE = 8
@@ -23,31 +24,29 @@ _SALT, _NONCE = 16, 12
 
 @dataclass(frozen=True)
 class Contents:
-    people: list[str]
-    damaged: list[str]  # those whose profile or model does not open
+    people: list[str]  # who have a sound profile
+    damaged: list[tuple[str, str]]  # the name and mode of each profile that does not open, or whose model does not
     needs_embedder: bool  # which is no part of a backup
 
 
 def _contents(db: sqlite3.Connection) -> Contents:
-    models, people, damaged = {}, [], []
+    models, people, damaged = {}, set(), []
     for identity, data in db.execute("SELECT identity, CAST(data AS BLOB) FROM models"):
         with suppress(ModelError):
             models[identity] = Model(data)
-    for name, identity, data in db.execute("SELECT name, model, CAST(data AS BLOB) FROM profiles ORDER BY name"):
+    for name, mode, identity, data in db.execute("SELECT name, mode, model, CAST(data AS BLOB) FROM profiles"):
         try:
-            people.append(Profile(models[identity], data, name).name)
+            people.add(Profile(models[identity], data, name).name)
         except (KeyError, ModelError):
-            damaged.append(name)
-    return Contents(people, damaged, any("OUTS" in model.sections for model in models.values()))
+            damaged.append((name, mode))
+    return Contents(sorted(people), sorted(damaged), any("OUTS" in model.sections for model in models.values()))
 
 
-def _move_into_place(whole: Path, path: Path) -> None:
-    whole.replace(path)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)  # or a power cut could undo the renaming
-    finally:
-        os.close(folder)
+def _leave_out_damaged(saved: sqlite3.Connection, contents: Contents) -> None:
+    for table in ("profiles", "earlier_profiles"):
+        saved.executemany(f"DELETE FROM {table} WHERE name = ? AND mode = ?", contents.damaged)
+    for table in ("access", "codes"):
+        saved.execute(f"DELETE FROM {table} WHERE name NOT IN (SELECT name FROM profiles)")
 
 
 def _cipher(passphrase: str, salt: bytes) -> Any:
@@ -70,18 +69,17 @@ def write_backup(store: Store, path: Path, passphrase: str) -> Contents:
         plain, contents = db.serialize(), _contents(db)
     if contents.damaged and path.exists():
         raise StoreError(
-            f"the profile of {contents.damaged[0]!r} is damaged, and {path} may hold a good copy, so it was left as it "
-            "is; restore from it, enrol that person again, or back up to a new file"
+            f"the profile of {contents.damaged[0][0]!r} is damaged, and {path} may hold a good copy, so it was left as "
+            "it is; restore from it, enrol that person again, or back up to a new file"
+        )
+    if not contents.people and path.exists():
+        raise UsageError(
+            f"nobody is enrolled in the store in {store.folder}, so {path} was left as it is; check --store, or back "
+            "up to a new file"
         )
     salt, nonce = os.urandom(_SALT), os.urandom(_NONCE)
     sealed = MAGIC + salt + nonce + _cipher(passphrase, salt).encrypt(nonce, plain, MAGIC)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:  # so that a failure leaves an older backup whole
-        with open(partial := Path(folder) / "backup", "wb") as file:
-            partial.chmod(0o600)
-            file.write(sealed)
-            file.flush()
-            os.fsync(file.fileno())
-        _move_into_place(partial, path)
+    write_privately(path, sealed)
     return contents
 
 
@@ -110,6 +108,7 @@ def _fill(store: Store, saved: sqlite3.Connection, overwrite: bool) -> None:
             db.execute(f"DELETE FROM {table}")
             rows = saved.execute(f"SELECT * FROM {table}")
             db.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows.description))})", rows)
+        lessons.forget(store)  # they belong to visits of the log that has gone
         mark_changed(db)
         if db.execute("PRAGMA quick_check").fetchone()[0] != "ok":
             raise DamagedStore(f"the store in {store.folder} is damaged")
@@ -121,7 +120,7 @@ def _replace_damaged(store: Store, saved: sqlite3.Connection) -> None:
         with closing(Store(folder)) as fresh:
             _fill(fresh, saved, overwrite=True)
         Path(f"{store.path}-journal").unlink(missing_ok=True)  # it would be played into the new file
-        _move_into_place(fresh.path, store.path)
+        move_into_place(fresh.path, store.path)
 
 
 def restore_backup(store: Store, path: Path, passphrase: str, *, overwrite: bool = False) -> Contents:
@@ -134,8 +133,7 @@ def restore_backup(store: Store, path: Path, passphrase: str, *, overwrite: bool
         contents = _contents(saved)
         if contents.damaged and not contents.people:
             raise StoreError(f"every profile in {path} is damaged; nothing was restored")
-        for table in ("profiles", "earlier_profiles", "access"):
-            saved.executemany(f"DELETE FROM {table} WHERE name = ?", [(name,) for name in contents.damaged])
+        _leave_out_damaged(saved, contents)
         try:
             _fill(store, saved, overwrite)
         except DamagedStore as error:
