@@ -1,6 +1,10 @@
 """Everything that the package raises on purpose."""
 
+import sys
+
 from .terms import Reason
+
+_EXTRAS_OF_64_BITS = ("onnx", "tflite", "train", "bench")
 
 
 class EdgeSpkrError(Exception):
@@ -49,6 +53,11 @@ class EnrolmentRefused(EdgeSpkrError):
 
 
 def missing_extra(feature: str, extra: str) -> UsageError:
+    if extra in _EXTRAS_OF_64_BITS and sys.maxsize < 2**32:
+        return UsageError(
+            f'{feature} needs the "{extra}" extra, whose packages are built for 64-bit systems, and this Python has 32 '
+            "bits. On a Raspberry Pi 3 or later, install 64-bit Raspberry Pi OS"
+        )
     return UsageError(f'{feature} needs the "{extra}" extra: in the edge-spkr folder, run pip install ".[{extra}]"')
 
 
