@@ -18,6 +18,7 @@ FRONT_ENDS: dict[str, tuple[Window, float]] = {"wespeaker": ("hamming", 32768), 
 # The makers' own exports have no metadata, but each names its input in its own way.
 _MAKER_OF_INPUT = {"feats": "wespeaker", "feature": "3d-speaker"}
 _USUAL_BANDS = 80
+_OLDEST_RUNTIME = (1, 29)  # earlier ones give CAM++ wrong vectors, at some lengths of speech only
 
 
 def _session(path: Path, content: bytes) -> Any:
@@ -25,6 +26,11 @@ def _session(path: Path, content: bytes) -> Any:
         import onnxruntime
     except ImportError:
         raise missing_extra("An .onnx embedder", "onnx") from None
+    if tuple(map(int, onnxruntime.__version__.split(".")[:2])) < _OLDEST_RUNTIME:
+        raise ModelError(
+            f"onnxruntime {onnxruntime.__version__} runs some speaker models wrongly: pip install --upgrade onnxruntime"
+        )
+    onnxruntime.disable_telemetry_events()  # in case the caller imported it before our switch was set
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     try:

@@ -6,6 +6,7 @@ import json
 import os
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,10 @@ from ..core.frontend import analyse, resample
 from ..core.header import HOP, MOST_OUTSIDE_LENGTH, RATE
 from ..core.model import Model
 from ..errors import EdgeSpkrError, ModelError, UsageError
+from ..store import embedder_files, models
+from ..store.database import Store
 
-# Stores recognise a Python embedder by its vector for this clip, so the clip must never change.
+# Stores recognise an embedder by its vector for this clip, so the clip must never change.
 PROBE = Path(__file__).parents[1] / "data" / "probe.opus"
 SAME_EMBEDDER_COSINE = 0.995
 SHORTEST_SECONDS = 1.0
@@ -91,25 +94,31 @@ def _open(given: Any, pinned: dict[str, Any] | None) -> OutsideEmbedder:
     return OutsideEmbedder(embed, {})
 
 
-def _pin_of(model: Model) -> dict[str, Any]:
-    return json.loads(bytes(model.sections["OUTS"][4:]))
-
-
 def _probe(embedder: OutsideEmbedder, model: Model) -> np.ndarray:
     probe = embedder.unit_vector(model, load(PROBE, model))
     assert probe is not None
     return probe
 
 
-def embedder_of(model: Model, given: Any = None) -> OutsideEmbedder:
+def embedder_of(model: Model, given: Any = None, store: Store | None = None) -> OutsideEmbedder:
     """The one that the model names. `given` is where it has moved to, or the Python object."""
-    pinned = _pin_of(model)
+    pinned = embedder_files.pin_of(model)
+    if given is None and store and "path" in pinned:
+        given = embedder_files.find(store, pinned)
     embedder = _open(given, pinned)
     if embedder.pin.get("sha256") != pinned.get("sha256"):
         raise ModelError("this is not the embedder that the store was made with: its hash differs")
     embedder.length = int.from_bytes(model.sections["OUTS"][:4], "little")
-    if "sha256" not in pinned and _probe(embedder, model) @ pinned["probe"] < SAME_EMBEDDER_COSINE:
+    if "probe" in pinned and _probe(embedder, model) @ pinned["probe"] < SAME_EMBEDDER_COSINE:
+        if "path" in pinned:
+            raise ModelError(
+                "the embedder's file is the same, but it gives other vectors than when the store was made; go back to "
+                "the earlier version of the library that runs it, or make a new store"
+            )
         raise ModelError("this is not the embedder that the store was made with: it gives other vectors")
+    if store and "path" in pinned and model.identity in models.identities(store):
+        with suppress(OSError):  # a store on a read-only disk goes on with the original
+            embedder_files.keep(store, model, Path(embedder.pin["path"]))
     return embedder
 
 
