@@ -49,6 +49,8 @@ def test_training_resumes_to_the_same_model_and_the_core_runs_it(tool, command, 
         1,
         "--steps",
         6,
+        "--batch",
+        16,
         "--threads",
         1,
         "--features",
@@ -59,19 +61,21 @@ def test_training_resumes_to_the_same_model_and_the_core_runs_it(tool, command, 
     ]
     assert tool(*arguments, tmp_path / "whole.spkr").status == 0
 
-    def interrupted(self, batch, settled, forward=training.Objective.forward):
-        if settled > 3.5 / training.SETTLING_STEPS:
+    def interrupted(self, step, batch, go_on=training.Trainer.step):
+        if step == 4:
             raise KeyboardInterrupt
-        return forward(self, batch, settled)
+        return go_on(self, step, batch)
 
     with monkeypatch.context() as patch:
         patch.setattr(training, "CHECKPOINT_STEPS", 3)
-        patch.setattr(training.Objective, "forward", interrupted)
+        patch.setattr(training.Trainer, "step", interrupted)
         assert tool(*arguments, tmp_path / "resumed.spkr").status == 130
     assert (tmp_path / "resumed.spkr.checkpoint").exists()
     assert tool(*arguments, tmp_path / "resumed.spkr").status == 0
     assert (tmp_path / "resumed.spkr").read_bytes() == (tmp_path / "whole.spkr").read_bytes()
-    assert tool("inspect", tmp_path / "whole.spkr", "--json").json["front_end"]["features"] == "bfcc"
+    card = tool("inspect", tmp_path / "whole.spkr", "--json").json
+    assert (card["front_end"]["features"], card["network"], card["steps"]) == ("bfcc", "small", 6)
+    assert card["data"].startswith("corpus: 6 speakers") and card["commit"]
 
     own, other = (tmp_path / "corpus" / name / "a.flac" for name in "01")
     assert command("enroll", "a", own, "--model", tmp_path / "whole.spkr").status == 0

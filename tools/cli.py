@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import argparse
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, fields
+from dataclasses import fields
 from pathlib import Path
 
 from edge_spkr.cli.common import Arguments, ShowVersion, add_command, columns, note, output, run_command
@@ -38,7 +37,9 @@ def train(args: Arguments) -> None:
 
     if not args.overwrite and kind_of(args.output) == "model":
         raise UsageError(f"{args.output} is a model already; choose another name, or use --overwrite")
-    check_output(args.output, filter(None, [args.teacher, args.corpus, args.checkpoint]), may_replace="model")
+    check_output(
+        args.output, filter(None, [args.teacher, args.corpus, args.checkpoint, args.start]), may_replace="model"
+    )
     if args.places < 1:
         raise UsageError("--places must be 1 or more")
     if args.steps is not None and args.steps < 1:
@@ -59,10 +60,13 @@ def train(args: Arguments) -> None:
         args.teacher,
         args.unlabelled,
         args.places,
+        args.network,
+        args.start,
+        args.batch,
+        args.device,
     )
     model, measured = train(job, note)
-    card = {"front_end": asdict(spec), "seed": args.seed, "teacher": args.teacher and args.teacher.name}
-    args.output.write_bytes(model.with_sections({"card": json.dumps(card).encode()}).data)
+    args.output.write_bytes(model.data)
     if not args.checkpoint:
         checkpoint.unlink()
     print(columns(figures.held_out_rows(measured)))
@@ -159,6 +163,15 @@ def build_parser() -> argparse.ArgumentParser:
     )
     add("--noise", metavar="DIR", type=Path, help="noises to mix in (default: CORPUS/noise, if beside CORPUS/speech)")
     add("--rooms", metavar="DIR", type=Path, help="measured room responses (default: CORPUS/rooms, likewise)")
+    add("--network", choices=["small", "large"], help="its shape (default: that of --start, or else small)")
+    add(
+        "--start",
+        metavar="FILE",
+        type=Path,
+        help="float weights to go on from: recipe/weights/large.pt, or a checkpoint",
+    )
+    add("--device", choices=["cpu", "cuda"], default="cpu", help="where the network and the teacher run")
+    add("--batch", type=int, default=48, help="crops of speech in each step, a multiple of 8 (default: 48)")
     add("--steps", type=int, help="training steps of the embedder (default: 60 passes over the speech)")
     add("--teacher", metavar="FILE", type=Path, help="a published x-vector model to learn from: .espdl or .onnx")
     add("--unlabelled", metavar="DIR", type=Path, nargs="+", default=[], help="more speech, for the teacher to label")

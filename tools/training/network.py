@@ -161,4 +161,7 @@ class Embedder(nn.Module):
         terms = terms[:, : terms.shape[1] // _SHARE_OUTPUTS * _SHARE_OUTPUTS].unflatten(1, (-1, _SHARE_OUTPUTS)).mean(2)
         shares = self.projection((terms - self.centre) * POOLED_GAIN)
         with torch.autocast("cuda" if x.is_cuda else "cpu", enabled=False):
-            return Pooled(self.projection((statistics - self.centre) * POOLED_GAIN), statistics, shares)
+            centred = (statistics - self.centre) * POOLED_GAIN
+            return Pooled(
+                functional.linear(centred, self.projection.weight), statistics, shares
+            )  # no bias, as the core

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .batches import GROUP_CROPS, GROUPS
+from .batches import GROUP_CROPS
 from .network import (
     EMBEDDING,
     OUTPUT_STRIDE,
@@ -23,6 +23,7 @@ from .network import (
 from .personas import CLEAN_CEPSTRA, SPEED_CLASSES, WORD_STATES
 
 MARGIN, SCALE = 0.2, 30.0  # of the speaker loss
+SPEAKER_SPREAD = 0.05  # of the values in a class's vector
 GROUP_SLACK = 0.02
 LEAST_POOLED_OUTPUTS = 12
 
@@ -44,15 +45,32 @@ def _mean_where(values: Tensor, chosen: Tensor) -> Tensor:
 
 
 class Objective(nn.Module):
+    is_met: Tensor  # for each class of speaker
+
     def __init__(self, embedder: Embedder, classes: int, words: int) -> None:
         super().__init__()
         self.embedder = embedder
-        self.speakers = nn.Parameter(torch.randn(classes, EMBEDDING) * 0.05)
+        self.speakers = nn.Parameter(torch.randn(classes, EMBEDDING) * SPEAKER_SPREAD)
+        self.register_buffer("is_met", torch.zeros(classes, dtype=torch.bool))
         self.word_states = nn.Parameter(torch.randn(max(words, 1) * WORD_STATES, WORD_FEATURES - CLEAN_CEPSTRA) * 0.3)
+
+    def start_from(self, state: dict[str, Tensor]) -> None:
+        """Another run had other speakers, and perhaps other words."""
+        self.embedder.load_state_dict({name: state[f"embedder.{name}"] for name in self.embedder.state_dict()})
+        if state["word_states"].shape == self.word_states.shape:
+            self.word_states.data.copy_(state["word_states"])
+
+    @torch.no_grad()
+    def meet_speakers(self, classes: Tensor, centres: Tensor) -> None:
+        """A class starts where the teacher puts its voice. Each comes up too seldom to find its way there by itself."""
+        for number, centre in zip(classes.tolist(), centres, strict=True):
+            if number >= 0 and not self.is_met[number]:
+                self.speakers[number] = functional.normalize(centre, dim=0) * SPEAKER_SPREAD * EMBEDDING**0.5
+                self.is_met[number] = True
 
     def forward(self, batch: dict[str, Tensor], margin_share: Tensor) -> tuple[dict[str, Tensor], Tensor]:
         """The losses by their names in LossWeights, and the mean of the pooled statistics."""
-        mask, count = batch["pooled"][:, ::OUTPUT_STRIDE], GROUPS * GROUP_CROPS
+        mask, count = batch["pooled"][:, ::OUTPUT_STRIDE], len(batch["speaker_class"])
         with low_precision(mask):
             outputs = self.embedder.frames(batch["inputs"])
             pooled = self.embedder.pool(outputs, mask)
@@ -63,9 +81,9 @@ class Objective(nn.Module):
         if "shares" in batch:
             losses |= self._teacher_losses(batch, pooled, unit, is_heard)
         targets = functional.normalize(batch["centre"]) if "centre" in batch else torch.zeros_like(unit)
-        groups, wanted = (each.unflatten(0, (GROUPS, -1)) for each in (unit, targets))
-        heard = is_heard.view(GROUPS, 1, -1)
-        pairs = heard & heard.mT & ~torch.eye(GROUP_CROPS, dtype=torch.bool)
+        groups, wanted = (each.unflatten(0, (-1, GROUP_CROPS)) for each in (unit, targets))
+        heard = is_heard.view(-1, 1, GROUP_CROPS)
+        pairs = heard & heard.mT & ~torch.eye(GROUP_CROPS, dtype=torch.bool, device=unit.device)
         losses["place"] = _mean_where((groups @ groups.mT - wanted @ wanted.mT).relu().square(), pairs)
         likeness = (groups @ groups.mT * pairs).sum((1, 2)) / pairs.sum((1, 2)).clamp_min(1)
         losses["group"] = (likeness + GROUP_SLACK).relu().mean()
@@ -74,8 +92,9 @@ class Objective(nn.Module):
     def _speaker_loss(self, unit: Tensor, classes: Tensor, is_heard: Tensor, margin: Tensor) -> Tensor:
         with low_precision(unit):
             cosines = (unit @ functional.normalize(self.speakers).T).float()
-        apart = torch.arange(len(self.speakers)) - classes[:, None]
-        is_same_person = torch.arange(len(self.speakers)) // SPEED_CLASSES == classes[:, None] // SPEED_CLASSES
+        everyone = torch.arange(len(self.speakers), device=unit.device)
+        apart = everyone - classes[:, None]
+        is_same_person = everyone // SPEED_CLASSES == classes[:, None] // SPEED_CLASSES
         # The next speed of the same person is neither this voice nor another.
         logits = SCALE * (cosines - margin * (apart == 0)) - 100 * (is_same_person & (apart.abs() == 1))
         return _mean_where(functional.cross_entropy(logits, classes, reduction="none"), is_heard & (classes >= 0))

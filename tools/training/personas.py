@@ -1,4 +1,5 @@
-"""Makes many voices of few. A persona is a real speaker at another speed and pitch, heard in a few clean crops."""
+"""Makes many voices of few. A persona is a real speaker at another speed, pitch and vocal tract, in a few
+clean crops."""
 
 from __future__ import annotations
 
@@ -27,6 +28,9 @@ SPEED_CLASSES, SPEED_CLASS_WIDTH = 5, 0.1  # of log speed; each class of a speak
 MOST_WEIGHED_SECONDS = 30
 _DCT = transform(FrontendSpec(coefficients=CLEAN_CEPSTRA)).T.astype(np.float32)
 _CEPSTRAL_GAINS = np.arange(1, CLEAN_CEPSTRA + 1, dtype=np.float32) ** 0.6 / 14  # part way to equal variances
+RESHAPED_SHARE = 0.4  # of personas: these have another pitch and vocal tract too, and moods
+EXCITED_SHARE, MOST_EXCITED_LOG_PITCH = 0.18, 0.42  # of their crops
+_BENDS, _BEND_SPREAD = 8, 0.04  # along the spectrum, each a log factor on the formants there
 _SOURCE_SAMPLES, _OVERSAMPLING = 1 << 16, 4
 _STFT, _ENVELOPE_QUEFRENCIES = 512, 28
 
@@ -46,13 +50,26 @@ class Persona:
     embeddings: np.ndarray | None = None  # the teacher's: [crop, value]
     centre: np.ndarray | None = None  # the teacher's opinion of the voice, over all crops that are surely of it
 
+    def dithered(self, rng: np.random.Generator) -> np.ndarray:
+        return _dithered(self.samples, rng)
+
+
+@dataclass(frozen=True)
+class _Tract:
+    pitch: float
+    bends: np.ndarray
+
+
+def _dithered(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return samples + (rng.random(samples.shape, np.float32) - np.float32(0.5)) * np.float32(2e-4)
+
 
 def speech_shares(is_speech: np.ndarray) -> np.ndarray:
     return is_speech.reshape(len(is_speech), -1, SHARE_FRAMES).mean(2) > 0.5
 
 
-def _restore_formants(samples: np.ndarray, pitch: np.ndarray) -> np.ndarray:
-    """Undoes what playing faster by `pitch`, which is given for each sample, did to the spectral envelope."""
+def _place_formants(samples: np.ndarray, pitch: np.ndarray, bends: np.ndarray) -> np.ndarray:
+    """Undoes what playing faster by `pitch`, given for each sample, did to the spectral envelope, and then bends it."""
     window = torch.hann_window(_STFT)
     spectra = torch.stft(torch.from_numpy(samples), _STFT, _STFT // 4, window=window, return_complex=True).T
     magnitudes = spectra.abs()
@@ -60,7 +77,9 @@ def _restore_formants(samples: np.ndarray, pitch: np.ndarray) -> np.ndarray:
     cepstra[:, _ENVELOPE_QUEFRENCIES : 1 - _ENVELOPE_QUEFRENCIES] = 0
     envelope = torch.fft.rfft(cepstra).real
     factors = torch.from_numpy(pitch[np.minimum(np.arange(len(spectra)) * (_STFT // 4), len(pitch) - 1)])
-    wanted = envelope.gather(1, (factors[:, None] * torch.arange(_STFT // 2 + 1)).round().long().clamp_max(_STFT // 2))
+    bins = np.arange(_STFT // 2 + 1)
+    bent = torch.from_numpy(bins * np.exp(np.interp(bins, np.linspace(0, bins[-1], len(bends)), bends)))
+    wanted = envelope.gather(1, (factors[:, None] * bent).round().long().clamp_max(_STFT // 2))
     spectra = spectra * (wanted - envelope).clamp(-2, 2).exp()
     return torch.istft(spectra.T, _STFT, _STFT // 4, window=window, length=len(samples)).numpy()
 
@@ -105,12 +124,13 @@ class Personas:
         return samples, states
 
     def _crop(
-        self, speaker: int, only: int | None, speed: float, pitch: float, rng: np.random.Generator
+        self, speaker: int, only: int | None, speed: float, tract: _Tract | None, rng: np.random.Generator
     ) -> tuple[np.ndarray, ...]:
-        """A pitch other than one also wanders, as it does with mood."""
+        """The pitch of another tract also wanders, and differs from crop to crop, as it does with mood."""
         pitches = np.ones(CROP_SAMPLES, np.float32)
-        if pitch != 1:
-            contour = pitch * np.exp(rng.normal(0.01, 0.06) + rng.normal(0, 0.04, 7))
+        if tract:
+            excitement = rng.uniform(0, MOST_EXCITED_LOG_PITCH) if rng.random() < EXCITED_SHARE else 0
+            contour = tract.pitch * np.exp(excitement + rng.normal(-0.03, 0.06) + rng.normal(0, 0.04, 7))
             pitches = np.interp(np.linspace(0, 6, CROP_SAMPLES), range(7), contour.clip(0.7, 1.7 / speed))
         places = np.cumsum(pitches * speed, dtype=np.float64)
         source, states = self._cut(speaker, only, int(places[-1]), rng)
@@ -120,8 +140,8 @@ class Personas:
         fractions, whole = np.modf(places * _OVERSAMPLING)
         at = whole.astype(int)
         samples = fine[at] + (fine[at + 1] - fine[at]) * fractions.astype(np.float32)
-        if pitch != 1:
-            samples = _restore_formants(samples, pitches)
+        if tract:
+            samples = _place_formants(samples, pitches, tract.bends)
         is_pause = source[at // _OVERSAMPLING] == 0
         samples[is_pause & np.roll(is_pause, 40) & np.roll(is_pause, -40)] = 0
         samples *= 0.04 / (samples.std() + 1e-9)
@@ -131,12 +151,14 @@ class Personas:
     def make(self, rng: np.random.Generator) -> Persona:
         speaker = int(rng.choice(len(self.voices), p=self._chances))
         log_speed = np.clip(rng.normal(0, 0.085), -0.25, 0.25) if rng.random() < 0.88 else rng.uniform(0.1, 0.34)
-        pitch = float(np.exp(rng.normal(0, 0.09))) if rng.random() < 0.3 else 1.0
+        tract = None
+        if rng.random() < RESHAPED_SHARE:
+            tract = _Tract(float(np.exp(rng.normal(0, 0.09))), rng.normal(0, _BEND_SPREAD, _BENDS))
         is_known = bool(self.voices[speaker].name)
         only = [None if is_known else self._pick_clip(speaker, rng) for _ in range(CROPS)]
-        crops = [self._crop(speaker, clip, float(np.exp(log_speed)), pitch, rng) for clip in only]
+        crops = [self._crop(speaker, clip, float(np.exp(log_speed)), tract, rng) for clip in only]
         samples, is_pause, word_states = map(np.stack, zip(*crops, strict=True))
-        dithered = samples + (rng.random(samples.shape, np.float32) - np.float32(0.5)) * np.float32(2e-4)
+        dithered = _dithered(samples, rng)
         frames = [analyse(self._frontend, to_pcm(crop)) for crop in dithered]
         is_speech = np.stack([each["speech"] for each in frames]) & ~is_pause
         bands = np.stack([each["log_bands_q9"] for each in frames]).astype(np.float32) / 512

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from scipy import linalg
 from torch import Tensor
 from torch.nn import functional
 
@@ -20,7 +21,7 @@ from ..frontend.tables import FFT, RATE, WINDOW
 from .network import EMBEDDING, SHARE_FRAMES, low_precision
 from .teacher_files import read_teacher
 
-WHITENING = 0.25  # the power of its variance that each direction is divided by; a half would level them all
+WHITENING = 0.2  # the power of its variance that each direction is divided by; a half would level them all
 
 
 def _kaldi_filters(bands: int) -> Tensor:
@@ -30,15 +31,18 @@ def _kaldi_filters(bands: int) -> Tensor:
 
 
 class Teacher:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, device: str = "cpu") -> None:
+        def tensor(values: np.ndarray | Tensor) -> Tensor:
+            return torch.asarray(values, dtype=torch.float32, device=device, copy=True)
+
         layers = read_teacher(path)
-        self._layers = [(torch.tensor(w).float(), torch.tensor(b).float(), dilation) for w, b, dilation in layers]
-        self._filters = _kaldi_filters(layers[0].weights.shape[1])
-        self._window = torch.hamming_window(WINDOW, periodic=False)
+        self._layers = [(tensor(weights), tensor(bias), dilation) for weights, bias, dilation in layers]
+        self._filters = tensor(_kaldi_filters(layers[0].weights.shape[1]))
+        self._window = tensor(torch.hamming_window(WINDOW, periodic=False))
         self._out, self._out_bias, _ = self._layers[-1]
-        self._slopes = torch.zeros(len(self._out), layers[-2].weights.shape[1])  # of the embedding, by the terms
-        self._times_on = torch.zeros(self._out.shape[1])
-        self._crops_heard = 0
+        self._slopes = tensor(
+            torch.zeros(len(self._out), layers[-2].weights.shape[1])
+        )  # of the embedding, by the terms
 
     def log_bands(self, samples: Tensor) -> Tensor:
         """Kaldi's, from [crop, sample] with a full scale of one."""
@@ -49,11 +53,14 @@ class Teacher:
         return ((spectrum.real.square() + spectrum.imag.square()) @ self._filters).clamp_min(1.2e-7).log()
 
     @torch.no_grad()
-    def shares(self, samples: np.ndarray, is_speech: np.ndarray) -> np.ndarray:
-        """[crop, share, value]. `is_speech` is [crop, share], and only those shares are pooled."""
-        weights = torch.from_numpy(is_speech).float().repeat_interleave(SHARE_FRAMES, 1).unsqueeze(1)
+    def hidden(self, samples: np.ndarray, is_speech: np.ndarray) -> tuple[Tensor, Tensor]:
+        """The layer after the pooling, as [crop, 1, value], and what each share changes in the pooled terms.
+
+        `is_speech` is [crop, share], and only those shares are pooled.
+        """
+        weights = torch.from_numpy(is_speech).to(self._out).repeat_interleave(SHARE_FRAMES, 1).unsqueeze(1)
         weights /= weights.sum(2, keepdim=True).clamp_min(1)
-        x = self.log_bands(torch.from_numpy(samples))[:, : weights.shape[2]]
+        x = self.log_bands(torch.from_numpy(samples).to(self._out))[:, : weights.shape[2]]
         x = x - weights @ x
         with low_precision(x):
             for kernel, bias, dilation in self._layers[:-2]:
@@ -67,25 +74,29 @@ class Teacher:
         deviation = (weights @ squares + 1e-5).sqrt()
         offsets, squares = (each.unflatten(1, (-1, SHARE_FRAMES)).mean(2) for each in (x, squares))
         hidden = functional.linear(torch.cat([mean, deviation], 2), *self._layers[-2][:2]).relu_()
-        self._times_on += (hidden > 0).sum((0, 1))
-        self._crops_heard += len(hidden)
-        changes = torch.cat([offsets, squares / deviation - deviation], 2) @ self._slopes.T
-        return (functional.linear(hidden, self._out, self._out_bias) + changes).numpy()
+        return hidden, torch.cat([offsets, squares / deviation - deviation], 2)
 
-    def reduce_to_principal_directions(self, embeddings: np.ndarray) -> None:
-        """From here on, shares have the student's length, a mean of zero and a mean variance of one."""
+    def shares(self, samples: np.ndarray, is_speech: np.ndarray) -> np.ndarray:
+        """[crop, share, value]"""
+        hidden, changes = self.hidden(samples, is_speech)
+        return (functional.linear(hidden, self._out, self._out_bias) + changes @ self._slopes.T).cpu().numpy()
+
+    def aim(self, hidden: Tensor, learned: np.ndarray | None) -> None:
+        """From here on, shares have the student's length, a mean of zero and a mean variance of one.
+
+        `hidden` is [crop, value] for a sample of crops. The directions kept are the principal ones or, given a
+        student's embeddings of the same crops, those that it has learned.
+        """
+        embeddings = functional.linear(hidden, self._out, self._out_bias).double().cpu().numpy()
         centre = embeddings.mean(0)
-        variances, directions = np.linalg.eigh(np.cov(embeddings.T))
-        variances, directions = (
-            variances[::-1][:EMBEDDING].clip(variances[-1] / 1e3),
-            directions[:, ::-1][:, :EMBEDDING],
-        )
-        gains = variances**-WHITENING
-        matrix = np.zeros((EMBEDDING, len(centre)), np.float32)
-        matrix[: len(gains)] = (directions * gains).T / np.sqrt(np.mean(variances * gains**2))
-        self._out = torch.from_numpy(matrix) @ self._out
-        self._out_bias = torch.from_numpy(matrix) @ (self._out_bias - torch.from_numpy(centre))
-        self._slopes = self._out * (self._times_on / self._crops_heard) @ self._layers[-2][0]
+        variances, directions = (each[..., ::-1] for each in np.linalg.eigh(np.cov(embeddings.T)))
+        whitening = (directions * variances.clip(variances[0] / 1e3) ** -WHITENING).T
+        whitened = (embeddings - centre) @ whitening.T
+        kept = np.eye(EMBEDDING, len(centre)) if learned is None else linalg.polar(learned.T @ whitened)[0]
+        matrix = torch.from_numpy(kept @ whitening / (whitened @ kept.T).std()).to(self._out)
+        self._out = matrix @ self._out
+        self._out_bias = matrix @ (self._out_bias - torch.from_numpy(centre).to(self._out))
+        self._slopes = self._out * (hidden > 0).float().mean(0) @ self._layers[-2][0]
 
 
 def pooled(shares: np.ndarray, is_speech: np.ndarray) -> np.ndarray:
