@@ -8,16 +8,21 @@ from pathlib import Path
 from support.needs import need_module, need_program
 
 SIZES = [(390, 780), (740, 340), (800, 480), (1280, 800)]
-DOUBLE_TAP_MS = 460
+
+
+def launch(browser_type, *arguments, profile=None, **options):
+    """Returns a browser, or given a folder for its profile, a context with the `options`."""
+    # Every name but loopback fails to resolve, so neither a page nor the browser can reach out.
+    confined = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    options |= {"executable_path": shutil.which("chromium"), "args": [confined, *arguments], "env": dict(os.environ)}
+    return browser_type.launch_persistent_context(profile, **options) if profile else browser_type.launch(**options)
 
 
 @contextmanager
 def chromium(*arguments):
     need_program("chromium")
-    # Every name but loopback fails to resolve, so neither a page nor the browser can reach out.
-    confined = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     with need_module("playwright.sync_api").sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[confined, *arguments])
+        browser = launch(playwright.chromium, *arguments)
         yield browser
         browser.close()
 
@@ -26,9 +31,13 @@ def heading(page, text):
     page.get_by_role("heading", name=text).wait_for(timeout=30_000)
 
 
+def shows(page, text):
+    page.get_by_text(text).first.wait_for(timeout=30_000)
+
+
 def tap(page, label):
-    page.wait_for_timeout(DOUBLE_TAP_MS)
-    page.get_by_role("button", name=label).first.click()
+    """By the keyboard, as quick clicks in one place would be taken for a double tap."""
+    page.get_by_role("button", name=label).first.press("Enter")
 
 
 def picture(page, name, scrolls=False):

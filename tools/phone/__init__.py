@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import hashlib
 import json
 import shutil
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import edge_spkr
 from edge_spkr import wording
-from edge_spkr.core.header import MODES, REASONS, VERDICTS
+from edge_spkr.core.header import HIGHEST_RATE, LOWEST_RATE, MODES, REASONS, VERDICTS, VISIT_TRIES
 from edge_spkr.core.model import Model
 from edge_spkr.core.upgrade import AMENDMENT
 from edge_spkr.errors import UsageError
@@ -58,9 +59,22 @@ def _settings(model: Model) -> bytes:
         "takeRequests": wording.TAKE_REQUESTS,
         "notes": NOTES,
         "modelIdentity": model.identity,
+        "visitTries": VISIT_TRIES,
+        "lowestRate": LOWEST_RATE,
+        "highestRate": HIGHEST_RATE,
         "answerSeconds": ANSWER_SECONDS,
     }
     return f"export default {json.dumps(settings, indent=1)};\n".encode()
+
+
+def _service_worker(files: dict[str, bytes]) -> bytes:
+    version = hashlib.sha256(b"".join(files.values())).hexdigest()[:16]
+    digests = {
+        name: "sha256-" + base64.b64encode(hashlib.sha256(content).digest()).decode()
+        for name, content in {"./": files["index.html"], **files}.items()
+        if name != "offline.js"
+    }
+    return f'const VERSION = "{version}";\nconst FILES = {json.dumps(digests)};\n'.encode() + files["offline.js"]
 
 
 def build_app(out: Path, model: Model) -> int:
@@ -77,11 +91,7 @@ def build_app(out: Path, model: Model) -> int:
         "settings.js": _settings(model),
         AMENDMENT.name: AMENDMENT.read_bytes(),
     }
-    version = hashlib.sha256(b"".join(files.values())).hexdigest()[:16]
-    cached = ["./", *(name for name in files if name != "offline.js")]
-    files["offline.js"] = (
-        f'const VERSION = "{version}";\nconst FILES = {json.dumps(cached)};\n'.encode() + files["offline.js"]
-    )
+    files["offline.js"] = _service_worker(files)
     out.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         (out / name).write_bytes(content)

@@ -53,19 +53,23 @@ FIELD(progress, takes)
 FIELD(progress, takes_wanted)
 FIELD(progress, kept)
 FIELD(progress, gave_up)
-FIELD(lockout, failures)
-FIELD(lockout, wait_ms)
-FIELD(lockout, faded_ms)
-FIELD(lockout, prompts_ms)
 
-void EXPORT(load_lockout)(uint32_t failures, uint32_t wait_ms, uint32_t faded_ms, uint32_t prompts_ms) {
-    lockout = (spkr_lockout){failures, wait_ms, faded_ms, prompts_ms};
-}
+#define OWNER 1 /* the lockout's number for the one person here */
+void *EXPORT(lockout_buffer)(void) { return &lockout; }
+size_t EXPORT(lockout_words)(void) { return sizeof lockout / sizeof(uint32_t); }
 void EXPORT(count_failure)(void) { spkr_lockout_count(&lockout, NULL); }
 void EXPORT(serve_delay)(uint32_t elapsed_ms) { spkr_lockout_serve(&lockout, NULL, elapsed_ms); }
 void EXPORT(refund_failure)(uint32_t prompts) { spkr_lockout_refund(&lockout, prompts); }
+void EXPORT(note_refused)(int32_t best_score_q12) {
+    spkr_lockout_refused(&lockout, NULL, best_score_q12 > SPKR_LIKELY_Q12 ? OWNER : 0);
+}
+void EXPORT(note_opened)(void) { spkr_lockout_opened(&lockout, NULL, OWNER); }
+int EXPORT(is_besieged)(void) { return spkr_lockout_is_besieged(&lockout, NULL); }
 
-char *EXPORT(draw_prompt)(uint32_t random) { return spkr_draw_prompt(random, digits), digits; }
+char *EXPORT(draw_prompt)(uint32_t random) {
+    spkr_draw_prompt(random, digits);
+    return digits;
+}
 
 int EXPORT(open_model)(size_t size) {
     return (int)spkr_model_open(model_memory, sizeof model_memory, model_bytes, size, &model);

@@ -2,6 +2,7 @@
 import settings from "./settings.js";
 
 const BLOCK = 4096;
+const LOCKOUT_FIELDS = "failures waitMs fadedMs promptsMs guesses regainedMs ownVoice ownFailures ownMs".split(" ");
 
 async function download(file) {
   try {
@@ -10,7 +11,7 @@ async function download(file) {
   } catch {
     // It is explained below.
   }
-  throw new Error(`Could not load ${file}. The app needs the network once.`);
+  throw new DOMException(`Could not load ${file}. The app needs the network once.`, "NetworkError");
 }
 
 export const downloadModel = () => download("model.spkr");
@@ -22,11 +23,19 @@ function check(status, what) {
 // As the native runtime converts them, so that the same samples give the same scores.
 const widen = (sample) => Math.trunc(Math.min(Math.max(sample, -1), 1 - 2 ** -24) * 2 ** 31);
 
+const compiled = {};
+
+async function compile(allowSimd) {
+  const fast = await download("core-simd.wasm");
+  const simd = allowSimd && WebAssembly.validate(fast);
+  return { simd, module: await WebAssembly.compile(simd ? fast : await download("core.wasm")) };
+}
+
 export class Core {
   static async load(model, allowSimd = true) {
-    const fast = await download("core-simd.wasm");
-    const simd = allowSimd && WebAssembly.validate(fast);
-    const { instance } = await WebAssembly.instantiate(simd ? fast : await download("core.wasm"));
+    compiled[allowSimd] ??= await compile(allowSimd);
+    const { module, simd } = compiled[allowSimd];
+    const instance = await WebAssembly.instantiate(module);
     const core = Object.assign(new Core(), { wasm: instance.exports, simd, model });
     core.put(core.wasm.model_buffer, Uint8Array, model);
     check(core.wasm.open_model(model.length), "model");
@@ -45,16 +54,25 @@ export class Core {
     return BigInt.asUintN(64, this.wasm.model_identity()) === BigInt(`0x${settings.modelIdentity}`);
   }
 
-  // What a stored lockout becomes after the core's count_failure, serve_delay or refund_failure.
-  changedLockout({ failures = 0, secondsLeft = 0, fadedMs = 0, promptsMs = 0 } = {}, change, ...values) {
-    this.wasm.load_lockout(failures, Math.round(secondsLeft * 1000), fadedMs, promptsMs);
+  // A stored lockout has the fields of a spkr_lockout, with the wait in seconds. An older one lacks the later fields.
+  loadLockout(stored = {}) {
+    const words = new Uint32Array(this.wasm.memory.buffer, this.wasm.lockout_buffer(), this.wasm.lockout_words());
+    const fields = { ...stored, waitMs: Math.round((stored.secondsLeft ?? 0) * 1000) };
+    words.set(LOCKOUT_FIELDS.map((name) => fields[name] ?? 0));
+    return words;
+  }
+
+  // What it becomes after one of the bridge's functions, such as count_failure.
+  changedLockout(stored, change, ...values) {
+    const words = this.loadLockout(stored);
     this.wasm[change](...values);
-    return {
-      failures: this.read("lockout.failures"),
-      secondsLeft: this.read("lockout.wait_ms") / 1000,
-      fadedMs: this.read("lockout.faded_ms"),
-      promptsMs: this.read("lockout.prompts_ms"),
-    };
+    const { waitMs, ...fields } = Object.fromEntries(LOCKOUT_FIELDS.map((name, place) => [name, words[place]]));
+    return { ...stored, ...fields, secondsLeft: waitMs / 1000 };
+  }
+
+  isBesieged(stored) {
+    this.loadLockout(stored);
+    return Boolean(this.wasm.is_besieged());
   }
 
   drawPrompt() {

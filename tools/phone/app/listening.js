@@ -1,25 +1,39 @@
 // A visit and an enrolment at the microphone. The core decides everything; this only asks and listens.
 import settings from "./settings.js";
 
+function freshPrompt(core, used) {
+  for (;;) {
+    const prompt = core.drawPrompt();
+    if (!used.includes(prompt)) return prompt;
+  }
+}
+
+function answerTimer() {
+  const [shownAt, shownOn] = [performance.now(), Date.now()]; // the first clock stops while a phone sleeps
+  return () => Math.max(performance.now() - shownAt, Date.now() - shownOn) > 1000 * settings.answerSeconds;
+}
+
 // `heard` gathers the results and the prompts, so that the caller can settle the lockout however this ends.
 export async function hearVisit(core, mode, microphone, ask, heard) {
   core.beginVisit();
-  for (let preamble = ""; ;) {
-    let prompt = "";
-    while (mode === "challenge" && heard.prompts.includes((prompt = core.drawPrompt())));
-    if (prompt) heard.prompts.push(prompt);
-    const [shownAt, shownOn] = [performance.now(), Date.now()]; // the first clock stops while a phone sleeps
-    const isLate = () =>
-      prompt && Math.max(performance.now() - shownAt, Date.now() - shownOn) > 1000 * settings.answerSeconds;
-    const [triesLeft, attempt] = [core.wasm.tries_left(), core.attempt(microphone.rate, prompt)];
-    ask(prompt, preamble);
-    await microphone.listen((samples) => attempt.push(samples) || isLate());
-    const result = { ...attempt.finish(), ...(isLate() && { verdict: "retry", reason: "prompt_expired" }) };
-    heard.results.push(result);
+  for (let text = ""; ;) {
+    const digits = mode === "challenge" ? freshPrompt(core, heard.prompts) : "";
+    if (digits) heard.prompts.push(digits);
+    const isLate = digits ? answerTimer() : () => false;
+    const triesLeft = core.wasm.tries_left();
+    const attempt = core.attempt(microphone.rate, digits);
+    ask({ digits, text, tries: `Try ${settings.visitTries - triesLeft + 1} of ${settings.visitTries}` });
+    try {
+      await microphone.listen((samples) => attempt.push(samples) || isLate());
+    } finally {
+      // A try that is cut short still counts, or a guesser would cancel each one that did not unlock at once.
+      heard.results.push({ ...attempt.finish(), ...(isLate() && { verdict: "retry", reason: "prompt_expired" }) });
+    }
+    const result = heard.results.at(-1);
     const nobodySpoke = core.wasm.tries_left() === triesLeft;
     if (nobodySpoke || !core.wasm.tries_left() || settings.finalReasons.includes(result.reason))
       return heard.results.findLast((each) => each.isGuess) ?? result;
-    preamble = `${result.verdict === "retry" ? settings.advice[result.reason] : ""} ${settings.onceMore}`.trim();
+    text = `${result.verdict === "retry" ? settings.advice[result.reason] : ""} ${settings.onceMore}`.trim();
   }
 }
 
@@ -28,21 +42,19 @@ function adviceOn({ reason, kept }, mode) {
   return mode === "phrase" && reason === "too_short" ? settings.shortPhrase : settings.advice[reason];
 }
 
-// It goes on from wherever the enrolment stands. Returns the profile.
+// It goes on from wherever the enrolment stands, also after a run of bad takes has stopped it.
 export async function gatherTakes(enrolment, microphone, ask) {
   const { mode } = enrolment;
-  for (let progress = enrolment.progress(); progress.percent < 100; progress = enrolment.endTake()) {
-    if (progress.gave_up) throw new Error(adviceOn(progress, mode));
+  let progress = enrolment.progress();
+  for (let text = ""; progress.percent < 100;) {
     const digits = mode === "challenge" ? String(progress.nextDigit) : "";
-    const [title, count] = [
-      settings.takeRequests[mode][+(progress.percent > 0)],
-      `Take ${progress.takes + 1} of ${progress.takes_wanted}`,
-    ];
-    ask({ title, text: adviceOn(progress, mode), digits, percent: progress.percent, count });
+    const title = settings.takeRequests[mode][progress.percent > 0 ? 1 : 0];
+    const count = `Take ${progress.takes + 1} of ${progress.takes_wanted}`;
+    ask({ title, text, digits, percent: progress.percent, count });
     enrolment.beginTake(microphone.rate, digits);
     await microphone.listen(enrolment.push);
+    progress = enrolment.endTake();
+    text = adviceOn(progress, mode);
+    if (progress.gave_up && !progress.kept) throw new Error(text);
   }
-  const profile = enrolment.finish();
-  if (!profile) throw new Error(settings.advice[enrolment.progress().reason].replace("This take", "One take"));
-  return profile;
 }

@@ -1,19 +1,31 @@
 // Captures at the device's own rate, with the browser's voice processing off.
 
+import settings from "./settings.js";
+
 const FROZEN_MS = 2000;
+const USUAL_RATE = 48000;
 const MUTED = "The microphone is muted, or gives only silence. Turn it on, and try again.";
+const TAKEN = "The microphone stopped: a call or another app may have taken it. Try again.";
 const FAILURES = {
   NotAllowedError: "The microphone is blocked. Allow it in this site's settings, and try again.",
   NotFoundError: "No microphone was found.",
   NotReadableError: "The microphone is in use by another app.",
 };
 
+// Where the core does not take the device's rate, the browser resamples.
+function newContext() {
+  const context = new AudioContext();
+  if (context.sampleRate >= settings.lowestRate && context.sampleRate <= settings.highestRate) return context;
+  context.close();
+  return new AudioContext({ sampleRate: USUAL_RATE });
+}
+
 export class Microphone {
   blocks = [];
 
   static async open(showLevel) {
     const audio = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
-    const context = new AudioContext(); // before any waiting, while the tap still counts as permission to start
+    const context = newContext(); // before any waiting, while the tap still counts as permission to start
     const microphone = Object.assign(new Microphone(), { context, showLevel, rate: context.sampleRate });
     try {
       microphone.stream = await navigator.mediaDevices.getUserMedia({ audio });
@@ -27,8 +39,10 @@ export class Microphone {
         microphone.blocks.push(data);
         microphone.wake?.();
       };
-      (microphone.source = context.createMediaStreamSource(microphone.stream)).connect(node);
+      microphone.source = context.createMediaStreamSource(microphone.stream);
+      microphone.source.connect(node);
       await context.resume();
+      microphone.keepScreenOn();
       return microphone;
     } catch (error) {
       microphone.close();
@@ -36,8 +50,17 @@ export class Microphone {
     }
   }
 
+  // A screen that goes dark hides the page, which ends the listening. The browser may refuse, or take the lock back.
+  async keepScreenOn() {
+    if (this.closed || document.hidden) return;
+    this.wakeLock = await navigator.wakeLock?.request("screen").catch(() => null);
+    if (this.closed) await this.wakeLock?.release();
+    else this.wakeLock?.addEventListener("release", () => setTimeout(() => this.keepScreenOn(), 1000));
+  }
+
   close() {
     this.closed = true;
+    this.wakeLock?.release();
     this.wake?.();
     this.stream?.getTracks().forEach((track) => track.stop());
     if (this.context.state !== "closed") this.context.close();
@@ -57,7 +80,10 @@ export class Microphone {
       clearTimeout(timer);
     }
     if (this.closed) throw new DOMException("Cancelled.", "AbortError");
-    if (!this.blocks.length) throw new Error("The microphone stopped. Try again.");
+    const [track] = this.stream.getAudioTracks();
+    if (!this.blocks.length || track.readyState === "ended") throw new Error(TAKEN);
+    if (track.muted && this.wasLive) throw new Error(MUTED);
+    this.wasLive ||= !track.muted; // some browsers begin muted, for a moment
     const samples = this.blocks.shift();
     const power = samples.reduce((sum, sample) => sum + sample * sample, 0) / samples.length;
     this.showLevel(Math.max(1 + (10 * Math.log10(power + 1e-12)) / 70, 0));

@@ -1,4 +1,4 @@
-// What the browser keeps: the profile with its model and recovery codes, and the lockouts.
+// What the browser keeps: the profile with its model and recovery codes, the lockouts, and the dates of restarts.
 
 const opened = () =>
   new Promise((resolve, reject) => {
@@ -9,7 +9,7 @@ const opened = () =>
   });
 
 // Reads a value and, given `change`, replaces it in the same transaction.
-async function update(key, change) {
+export async function update(key, change) {
   const database = await opened();
   return new Promise((resolve, reject) => {
     const transaction = database.transaction("kept", change ? "readwrite" : "readonly", { durability: "strict" });
@@ -31,27 +31,5 @@ async function update(key, change) {
 export const loadOwner = () => update("owner");
 export const changeOwner = (change) => update("owner", change);
 
-export class Lockout {
-  constructor(key, core) {
-    const changed = (...how) => update(key, (now) => core.changedLockout(now, ...how));
-    this.secondsLeft = async () => Math.ceil((await update(key))?.secondsLeft ?? 0);
-    // Records a failure before anything is heard. False during a delay.
-    this.count = async () => !(await changed("count_failure"))?.secondsLeft;
-    this.refund = (prompts) => changed("refund_failure", prompts);
-    this.clear = () => update(key, () => undefined);
-    this.serve = async (milliseconds) => {
-      const now = await update(key);
-      if (now?.failures || now?.promptsMs) await changed("serve_delay", milliseconds);
-    };
-  }
-}
-
-// Time is served only while the app is open, and in one tab at a time, so neither the clock nor a reload shortens it.
-export function serveTime(lockouts) {
-  navigator.locks.request(`edge-spkr time ${location.pathname.replace(/[^/]*$/, "")}`, async () => {
-    for (;;) {
-      await new Promise((resolve) => setTimeout(resolve, 1000));
-      for (const lockout of lockouts) await lockout.serve(1000).catch(() => null);
-    }
-  });
-}
+export const loadRestarts = async () => (await update("restarts")) ?? [];
+export const noteRestart = (at) => update("restarts", (before = []) => [...before, at]);

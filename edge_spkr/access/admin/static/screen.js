@@ -12,16 +12,32 @@ document.addEventListener(
     const button = event.target.closest("button");
     if (!button || !event.detail) return;
     const isNear = tapped && Math.hypot(event.clientX - tapped.clientX, event.clientY - tapped.clientY) < 40;
-    if (isNear && event.timeStamp - tappedAt < DOUBLE_TAP_MS) return (event.preventDefault(), event.stopPropagation());
+    if (isNear && event.timeStamp - tappedAt < DOUBLE_TAP_MS) {
+      event.preventDefault();
+      event.stopPropagation();
+      return;
+    }
     [tapped, tappedAt] = [event, event.timeStamp];
   },
   { capture: true },
 );
 
-const setText = (id, text) => $(id).textContent !== text && ($(id).textContent = text); // or a screen reader repeats it
+function setText(id, text) {
+  if ($(id).textContent !== text) $(id).textContent = text; // or a screen reader repeats it
+}
 
-export function showScreen({ state, title, text = "", digits = "", level = 0, percent = null, count = "" }) {
+export function showScreen({
+  state,
+  title,
+  text = "",
+  digits = "",
+  level = 0,
+  percent = null,
+  count = "",
+  tries = "",
+}) {
   document.body.dataset.state = state;
+  setText("tries", tries);
   setText("title", title);
   setText("text", text);
   setText("digits", [...digits].join(" "));
