@@ -4,34 +4,46 @@
 
 #define MOST_SECTIONS 64
 
-#if __ARM_ARCH_PROFILE == 'M'
-#define CRC_SLICES 1 /* each takes 1 kB of stack */
-#else
-#define CRC_SLICES 16
-#endif
+/* CRC-32's polynomial divides x^300 + x^155 + x^117 + x^89 + 1, and so it does with whole words as the terms. */
+#define FOLD_WORDS 300
+#define FOLD_STEP (FOLD_WORDS - 156)
 
-/* zlib's CRC-32. Making the tables takes far less time than they save, and the core keeps no state to hold them. */
-static uint32_t checksum(const spkr_container *container) {
-    uint32_t tables[CRC_SLICES][256], crc = 1;
-    for (int slice = 0; slice < CRC_SLICES; slice++) {
-        tables[slice][0] = 0;
-        for (int bit = 128; bit; bit /= 2) tables[slice][bit] = crc = crc >> 1 ^ (crc & 1) * 0xEDB88320u;
-        for (int bit = 2; bit < 256; bit *= 2)
-            for (int rest = 1; rest < bit; rest++) tables[slice][bit + rest] = tables[slice][bit] ^ tables[slice][rest];
-    }
-    const uint8_t *bytes = (const uint8_t *)container;
-    size_t at = offsetof(spkr_container, version);
-    for (crc = UINT32_MAX; CRC_SLICES >= 4 && at + CRC_SLICES <= container->size; at += CRC_SLICES) {
-        uint32_t later = 0;
-#pragma GCC unroll 12
-        for (int i = 4; i < CRC_SLICES; i++) later ^= tables[CRC_SLICES - 1 - i][bytes[at + (size_t)i]];
+/* Takes FOLD_STEP words off the front of a message and keeps its CRC. `words` has FOLD_WORDS more after them. */
+static void fold(uint32_t *words) {
+    static const int terms[] = {155, 117, 89, 0};
 #pragma GCC unroll 4
-        for (int i = 0; i < 4 && i < CRC_SLICES; i++)
-            later ^= tables[CRC_SLICES - 1 - i][(bytes[at + (size_t)i] ^ crc >> 8 * i) & 255];
-        crc = later;
+    for (int term = 0; term < 4; term++)
+        for (int i = 0; i < FOLD_STEP; i++) words[FOLD_WORDS - terms[term] + i] ^= words[i];
+    memmove(words, words + FOLD_STEP, FOLD_WORDS * sizeof *words);
+}
+
+static uint32_t crc_of(const uint8_t *bytes, size_t size) {
+    uint32_t table[256] = {0}, crc = 1;
+    for (int bit = 128; bit; bit /= 2) table[bit] = crc = crc >> 1 ^ (crc & 1) * 0xEDB88320u;
+    for (int bit = 2; bit < 256; bit *= 2)
+        for (int rest = 1; rest < bit; rest++) table[bit + rest] = table[bit] ^ table[rest];
+    crc = 0;
+    for (size_t at = 0; at < size; at++) crc = table[(crc ^ bytes[at]) & 255] ^ crc >> 8;
+    return crc;
+}
+
+/* zlib's CRC-32. Folding leaves under 2 kB to go a byte at a time, and needs no large tables on the stack. */
+static uint32_t checksum(const spkr_container *container) {
+    uint32_t words[FOLD_WORDS + FOLD_STEP] = {~container->version}; /* this CRC inverts its first word */
+    const uint8_t *next = (const uint8_t *)container + offsetof(spkr_container, size);
+    size_t held = sizeof *words, left = container->size - offsetof(spkr_container, size);
+    while (left) {
+        if (held == sizeof words) {
+            fold(words);
+            held = FOLD_WORDS * sizeof *words;
+        }
+        const size_t taken = left < sizeof words - held ? left : sizeof words - held;
+        memcpy((uint8_t *)words + held, next, taken);
+        held += taken;
+        next += taken;
+        left -= taken;
     }
-    for (; at < container->size; at++) crc = tables[0][(crc ^ bytes[at]) & 255] ^ crc >> 8;
-    return ~crc;
+    return ~crc_of((const uint8_t *)words, held);
 }
 
 spkr_status spkr_container_check(const void *bytes, size_t size, const char *magic) {
