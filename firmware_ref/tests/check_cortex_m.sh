@@ -21,13 +21,14 @@ visit() {
     printf 'try 0 fixtures/%s\n' "$@"
 }
 
-# The last visits: silence is not counted, the fifth failure brings a delay, and it holds the owner until it is served.
+# The last visits: silence is not counted, and the fifth failure holds even the owner for 30 s after it ends.
 verifying() {
     echo "load 0 $1free.profile -" && visit "owner-attempt -" && visit "stranger-attempt -" "silence -"
     echo "load 1 $1phrase.profile -" && visit "owner-phrase-4 -" && visit "owner-attempt -" "owner-phrase-4 -"
     echo "load 2 $1challenge.profile -" && visit "owner-prompt 40917" && visit "owner-prompt 40197" "owner-prompt-late 40917"
+    echo "wait 86400 - -"
     for n in 1 2 3 4 5; do visit "silence 40917" && visit "owner-prompt 1234$((n + 4))" "silence 40917"; done
-    visit "owner-prompt 40917" && echo "wait 30 - -" && visit "owner-prompt 40917"
+    echo "wait 29 - -" && visit "owner-prompt 40917" && echo "wait 1 - -" && visit "owner-prompt 40917"
 }
 
 emulate cortex-m/test_kernels.elf

@@ -44,6 +44,6 @@ void board_unlock(void);
 /* `memory` is how many bytes of the work area were used. */
 void board_show_result(spkr_status status, const spkr_result *result, size_t memory);
 void board_show_progress(spkr_status status, const spkr_progress *progress, size_t memory);
-void board_show_delay(uint32_t wait_ms);
+void board_show_delay(uint32_t wait_ms); /* hours after a month's worth of guesses, so keep another way in */
 
 #endif

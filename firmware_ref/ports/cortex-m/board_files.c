@@ -9,7 +9,9 @@
 #include "board.h"
 #include "probes.h"
 
-#define DMA_SAMPLES 256
+/* A real DMA's buffer of 100 ms, so that the RAM figure counts it. */
+#define DMA_BLOCKS 5
+#define DMA_SAMPLES (BOARD_RATE / 50)
 
 static uint32_t profile_flash[64000 / 4] __attribute__((section(".profile_flash")));
 static size_t profile_size, samples_read;
@@ -75,11 +77,13 @@ void board_unlock(void) { puts("unlocked"); }
 void board_show_delay(uint32_t wait_ms) { printf("delay: %lu s\n", (unsigned long)(wait_ms / 1000)); }
 
 int board_audio(const int32_t **samples) {
-    static int32_t block[DMA_SAMPLES];
+    static int32_t buffer[DMA_BLOCKS][DMA_SAMPLES];
+    int32_t *block = buffer[samples_read / DMA_SAMPLES % DMA_BLOCKS];
     probes_pause();
     size_t count = file ? fread(block, sizeof *block, DMA_SAMPLES, file) : 0;
     probes_resume();
     samples_read += count;
+    elapsed_ms += (uint32_t)(count * 1000 / BOARD_RATE);
     *samples = block;
     return (int)count;
 }

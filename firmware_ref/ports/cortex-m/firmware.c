@@ -9,6 +9,8 @@ extern const size_t spkr_model_data_size;
 #define CAN_ENROL 1 /* without it the lock needs far less RAM, and takes a profile that was made elsewhere */
 #endif
 
+#define OWNER 1 /* the one voice that the lockout knows */
+
 /* Visits and enrolments share one work area. */
 static SPKR_MEMORY(work, CAN_ENROL ? SPKR_MOST_PROFILE_BYTES + SPKR_ENROLMENT_BYTES : SPKR_ATTEMPT_BYTES);
 static SPKR_MEMORY(model_memory, SPKR_MODEL_BYTES);
@@ -36,15 +38,18 @@ static spkr_status hear_try(const spkr_model *model, spkr_visit *visit, spkr_cla
     return spkr_attempt_result(attempt, spkr_attempt_finish(attempt), result);
 }
 
-/* The visit has been counted as a failure already. */
-static void hear_visit(const spkr_model *model) {
+typedef struct {
+    int opens, guesses;
+    uint32_t prompts, voice; /* that it sounded like: OWNER, or 0 */
+} visit_outcome;
+
+static visit_outcome hear_visit(const spkr_model *model) {
     size_t size;
     const void *stored = board_profile(&size);
     spkr_profile *profile;
     spkr_visit *visit = NULL;
     spkr_result result = {.verdict = SPKR_REJECT};
-    uint32_t prompts = 0;
-    int guesses = 0;
+    visit_outcome outcome = {0};
     spkr_status status = spkr_profile_open(profile_memory, sizeof profile_memory, model, stored, size, &profile);
     if (status == SPKR_OK) status = spkr_visit_init(visit_memory, sizeof visit_memory, 1, &visit);
     if (status != SPKR_OK) board_show_result(status, &result, 0);
@@ -53,24 +58,28 @@ static void hear_visit(const spkr_model *model) {
         char digits[SPKR_PROMPT_DIGITS + 1];
         spkr_draw_prompt(board_random(), digits);
         const spkr_claim claim = {profile, spkr_profile_mode(profile) == SPKR_CHALLENGE ? digits : NULL};
-        prompts += claim.prompt != NULL;
+        outcome.prompts += claim.prompt != NULL;
         board_ask(claim.prompt, left < SPKR_VISIT_TRIES);
         status = hear_try(model, visit, claim, &result);
-        guesses += result.is_guess;
+        outcome.guesses += result.is_guess;
+        if (result.is_guess && result.score_q12 > SPKR_LIKELY_Q12) outcome.voice = OWNER;
         board_show_result(status, &result, work_used);
     }
-    if (status == SPKR_OK && result.verdict == SPKR_ACCEPT) {
-        board_unlock();
-        lockout = (spkr_lockout){0};
-    } else if (!guesses) {
-        spkr_lockout_refund(&lockout, prompts);
-    }
+    outcome.opens = status == SPKR_OK && result.verdict == SPKR_ACCEPT;
+    return outcome;
 }
 
 static void answer_the_door(const spkr_model *model) {
     spkr_lockout_serve(&lockout, NULL, board_elapsed_ms());
-    /* Saved before it is heard, so that cutting the power undoes nothing. */
-    if (spkr_lockout_count(&lockout, NULL) && board_save_lockout(&lockout)) hear_visit(model);
+    /* Saved as a failure before it is heard, so that cutting the power undoes nothing. */
+    if (spkr_lockout_count(&lockout, NULL) && board_save_lockout(&lockout)) {
+        const visit_outcome outcome = hear_visit(model);
+        if (outcome.opens) board_unlock();
+        spkr_lockout_serve(&lockout, NULL, board_elapsed_ms()); /* a delay starts when the visit ends */
+        if (outcome.opens) spkr_lockout_opened(&lockout, NULL, OWNER);
+        else if (outcome.guesses) spkr_lockout_refused(&lockout, NULL, outcome.voice);
+        else spkr_lockout_refund(&lockout, outcome.prompts);
+    }
     board_save_lockout(&lockout);
     if (lockout.wait_ms) board_show_delay(lockout.wait_ms);
 }
