@@ -7,6 +7,7 @@ B := build
 STRICT := -std=c99 -pedantic -Wall -Wextra -Wconversion -Werror -Iinclude
 CORE := $(wildcard src/*/*.c kernels/*.c)
 HEADERS := $(wildcard include/*.h src/*/*.h kernels/*.h kernels/*.inc tests/*.h ports/*/*.h)
+PROGRAMS := digest test_interface test_kernels test_sizes bench_kernels
 BOARD := ports/cortex-m/firmware.c ports/cortex-m/board_files.c $(B)/fixtures/model_data.c
 
 compile_host := $(CC) -O3
@@ -21,26 +22,33 @@ compile_aarch64-clang := clang --target=aarch64-linux-gnu -O2 -static -Wno-unuse
 compile_pi-os-32 := arm-linux-gnueabihf-gcc -O3 -marm -march=armv6 -mfpu=vfp -static
 compile_armv6 := arm-linux-gnueabi-gcc -O3 -marm -mcpu=arm1176jzf-s -static
 # The lock carries only what it uses.
-LEAN := -DSPKR_WITH_CLASSICAL=0 -DSPKR_WITH_DTW=0 -DSPKR_WITH_RESAMPLER=0 -DSPKR_ENROLLED_WORD_SECONDS=36
+LEAN := -DSPKR_SMALL_DEVICE=1 -DSPKR_WITH_CLASSICAL=0 -DSPKR_WITH_DTW=0 -DSPKR_WITH_RESAMPLER=0 \
+	-DSPKR_ENROLLED_WORD_SECONDS=36
 compile_lean := $(CC) -O1 $(LEAN)
-compile_cortex-m := arm-none-eabi-gcc -O2 $(LEAN) -mcpu=cortex-m4 -mthumb -mfloat-abi=soft -ffunction-sections -fdata-sections
+# What runs for each frame is compiled for speed, and the rest for size.
+for_speed_or_size = $(if $(filter kernels/% src/signal/% src/words/words.c,$(1)),-O2,-Os)
+compile_cortex-m = arm-none-eabi-gcc $(call for_speed_or_size,$<) $(LEAN) -mcpu=cortex-m4 -mthumb -mfloat-abi=soft -ffunction-sections -fdata-sections
 link_cortex-m = $(compile_cortex-m) $(STRICT) --specs=nano.specs --specs=rdimon.specs -nostartfiles -Wl,--gc-sections \
 	-Wl,--defsym=RAM_BYTES=$(1) -T ports/cortex-m/an386.ld $(filter %.c %.o,$^) -lm -o $@
 
 define target_rules
 objects_$(1) := $(CORE:%.c=$(B)/$(1)/%.o)
-$(B)/$(1)/%.o: %.c $(HEADERS)
+$(B)/$(1)/%.o: %.c $(HEADERS) Makefile
 	@mkdir -p $$(@D)
-	@$(compile_$(1)) $(STRICT) -c $$< -o $$@
-$(B)/$(1)/digest $(B)/$(1)/test_interface $(B)/$(1)/test_kernels $(B)/$(1)/bench_kernels: $(B)/$(1)/%: tests/%.c tests/support.c $$(objects_$(1))
-	$(compile_$(1)) $(STRICT) $$< tests/support.c $$(objects_$(1)) -lm -o $$@
+	@$$(compile_$(1)) $(STRICT) -c $$< -o $$@
+$(addprefix $(B)/$(1)/,$(PROGRAMS)): $(B)/$(1)/%: tests/%.c tests/support.c $$(objects_$(1))
+	$$(compile_$(1)) $(STRICT) $$< tests/support.c $$(objects_$(1)) -lm -o $$@
 endef
 
 .PHONY: bench check check-arm check-cortex-m clean fuzz
-check: $(addprefix $(B)/sanitized/,test_kernels digest test_interface) $(B)/host/digest.txt
+check: $(addprefix $(B)/sanitized/,test_kernels digest test_interface) $(B)/host/digest.txt $(B)/host/large.txt \
+		$(B)/host/test_sizes $(B)/lean/test_sizes
 	$(B)/sanitized/test_kernels
 	$(B)/sanitized/digest $(B)/fixtures best | diff $(B)/host/digest.txt -
+	$(B)/sanitized/digest $(B)/fixtures/large best 2 1 | diff $(B)/host/large.txt -
 	$(B)/sanitized/test_interface $(B)/fixtures
+	$(B)/host/test_sizes $(B)/fixtures/large
+	$(B)/lean/test_sizes $(B)/fixtures
 
 # The corpus stays in the build folder, so that each run goes on from the last.
 fuzz: $(B)/fuzzing/fuzz $(B)/fixtures/model
@@ -54,7 +62,7 @@ bench: $(B)/host/bench_kernels
 	$<
 
 check-arm: $(foreach t,aarch64 pi-os-32 armv6,$(B)/$(t)/digest $(B)/$(t)/test_kernels) $(B)/aarch64-no-simd/digest \
-		$(B)/host/digest.txt $(B)/count_instructions.so $(B)/aarch64-clang/test_kernels
+		$(B)/host/digest.txt $(B)/host/large.txt $(B)/count_instructions.so $(B)/aarch64-clang/test_kernels
 	cd $(B) && ../tests/check_arm.sh
 
 $(foreach t,host lean sanitized fuzzing aarch64 aarch64-clang aarch64-no-simd pi-os-32 armv6 cortex-m,$(eval $(call target_rules,$(t))))
@@ -74,10 +82,13 @@ $(B)/lean/firmware: $(BOARD) $(objects_lean)
 $(B)/host/digest.txt: $(B)/host/digest $(B)/fixtures/model
 	$< $(B)/fixtures scalar > $@
 
+$(B)/host/large.txt: $(B)/host/digest $(B)/fixtures/model
+	$< $(B)/fixtures/large scalar 2 1 > $@
+
 $(B)/count_instructions.so: tests/count_instructions.c
 	$(CC) $(STRICT) -O2 -shared -fPIC $< -o $@
 
-$(B)/fixtures/model $(B)/fixtures/model_data.c &: tests/fixtures.py ../edge_spkr/data/small.spkr $(CORE) | $(PYTHON)
+$(B)/fixtures/model $(B)/fixtures/model_data.c &: tests/fixtures.py $(wildcard ../edge_spkr/data/*.spkr) $(CORE) | $(PYTHON)
 	$(PYTHON) $< $(B)/fixtures
 
 ../.venv/bin/python:

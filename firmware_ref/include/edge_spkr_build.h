@@ -2,6 +2,12 @@
 #ifndef EDGE_SPKR_BUILD_H
 #define EDGE_SPKR_BUILD_H
 
+/* For a microcontroller. The network then runs every 80 ms, and not 160, so that less audio has to wait for it. The
+ * sizes below then hold for the small model alone. No result depends on it. */
+#ifndef SPKR_SMALL_DEVICE
+#define SPKR_SMALL_DEVICE 0
+#endif
+
 /* VQ, GMM and SVM, which no default backend uses. */
 #ifndef SPKR_WITH_CLASSICAL
 #define SPKR_WITH_CLASSICAL 1
@@ -34,14 +40,10 @@
 #define SPKR_PROFILE_BYTES (64 + 24 * sizeof(void *))
 #define SPKR_VISIT_BYTES(claims) (1240 + 24 * (claims))
 
-/* These hold for the built-in model at 16 kHz: one claim under the default backend, and a lean enrolment. */
-#if __ARM_ARCH_PROFILE == 'M'
-#define SPKR_BATCH_BYTES 0
-#else
-#define SPKR_BATCH_BYTES 14000 /* larger CPUs run the network on more frames at a time */
-#endif
-#define SPKR_ATTEMPT_BYTES (40000 + 29000 * SPKR_WITH_DTW + SPKR_BATCH_BYTES)
-#define SPKR_ENROLMENT_BYTES (97000 + 1750 * SPKR_ENROLLED_WORD_SECONDS + SPKR_BATCH_BYTES)
+/* These hold for the built-in models at 16 kHz: one claim under the default backend, and a lean enrolment. */
+#define SPKR_NETWORK_BYTES (SPKR_SMALL_DEVICE ? 9000 : 80000)
+#define SPKR_ATTEMPT_BYTES (29000 + 29000 * SPKR_WITH_DTW + SPKR_NETWORK_BYTES)
+#define SPKR_ENROLMENT_BYTES (86000 + 1750 * SPKR_ENROLLED_WORD_SECONDS + SPKR_NETWORK_BYTES)
 
 /* Declares memory with the alignment that the core needs: static SPKR_MEMORY(work, SPKR_ATTEMPT_BYTES); */
 #define SPKR_MEMORY(name, bytes) uint64_t name[((bytes) + 7) / 8]

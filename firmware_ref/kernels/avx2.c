@@ -140,72 +140,52 @@ INLINE vec four_inputs(const int8_t *in) {
     return v_set(four);
 }
 
-/* 16 outputs of up to four rows, which share each load of the weights. */
-INLINE void dense_tile(const spkr_dense *layer, int o, const int8_t *in, int rows, int8_t *out) {
-    const ptrdiff_t inputs = layer->inputs;
-    const int8_t *weights = layer->weights + o * inputs;
-    vec low[4] = {v_set(0), v_set(0), v_set(0), v_set(0)}, high[4] = {v_set(0), v_set(0), v_set(0), v_set(0)};
-    vec ones = _mm256_set1_epi16(1);
-#pragma GCC unroll 2
-    for (ptrdiff_t i = 0; i < inputs; i += 4) {
-        vec w_low = v_load(weights + 16 * i), w_high = v_load(weights + 16 * i + 32);
-#pragma GCC unroll 4
-        for (int r = 0; r < rows; r++) {
-            const vec x = four_inputs(in + r * inputs + i);
-            low[r] = v_add(low[r], _mm256_madd_epi16(_mm256_maddubs_epi16(x, w_low), ones));
-            high[r] = v_add(high[r], _mm256_madd_epi16(_mm256_maddubs_epi16(x, w_high), ones));
-        }
+/* Adds the products of SPKR_RUN inputs to the sums of 16 outputs. Widening costs as much as multiplying, and light
+ * groups need it a quarter as often. */
+INLINE void multiply_add(const vec weights[8], const int8_t *in, int is_light, vec sums[2]) {
+    vec groups[2] = {v_set(0), v_set(0)}, wide[2] = {sums[0], sums[1]};
+#pragma GCC unroll 8
+    for (int n = 0; n < 8; n++) {
+        groups[n % 2] = _mm256_add_epi16(groups[n % 2], _mm256_maddubs_epi16(four_inputs(in + n / 2 * 4), weights[n]));
+        if (is_light && n < 6) continue;
+        wide[n % 2] = v_add(wide[n % 2], _mm256_madd_epi16(groups[n % 2], _mm256_set1_epi16(1)));
+        groups[n % 2] = v_set(0);
     }
-#pragma GCC unroll 4
-    for (int r = 0; r < rows; r++) store_outputs(layer, o, low[r], high[r], out + r * layer->outputs);
+    sums[0] = wide[0];
+    sums[1] = wide[1];
 }
 
-/* 32 outputs of one or two rows. Widening costs as much as multiplying, and light groups need it a quarter as often.
- * The tile is wide so that each broadcast serves four products. */
-INLINE void light_tile(const spkr_dense *layer, int o, const int8_t *in, int rows, int8_t *out) {
-    const ptrdiff_t inputs = layer->inputs;
-    const int8_t *first = layer->weights + o * inputs, *second = first + 16 * inputs;
-    const vec ones = _mm256_set1_epi16(1);
-    vec sums[2][4] = {{{0}}};
-    for (const int8_t *x = in; x < in + inputs; x += 16, first += 256, second += 256) {
-#pragma GCC unroll 2
-        for (int r = 0; r < rows; r++) {
-            /* The empty statements stop the compiler from keeping weights or products, which it would spill. */
-            __asm__("" : "+r"(first), "+r"(second));
-            vec groups[4] = {{0}};
-#pragma GCC unroll 4
-            for (int q = 0; q < 4; q++) {
-                const vec four = four_inputs(x + r * inputs + 4 * q);
-#pragma GCC unroll 4
-                for (int n = 0; n < 4; n++) {
-                    const vec weights = v_load((n < 2 ? first : second) + 64 * q + n % 2 * 32);
-                    groups[n] = _mm256_add_epi16(groups[n], _mm256_maddubs_epi16(four, weights));
-                    __asm__("" : "+x"(groups[n]));
-                }
-            }
-#pragma GCC unroll 4
-            for (int n = 0; n < 4; n++) sums[r][n] = v_add(sums[r][n], _mm256_madd_epi16(groups[n], ones));
+#define MOST_ROWS 16
+
+/* 16 outputs of some patches. The weights stay in registers and the sums in memory, which takes the fewest loads. */
+INLINE void tile(const spkr_dense *layer, int o, const spkr_patches *patches, int first, int is_light, int8_t *out) {
+    const ptrdiff_t step = patches->step, rows = spkr_min(patches->count - first, MOST_ROWS);
+    const int8_t *next = layer->weights + o * layer->inputs, *const end = next + 16 * layer->inputs;
+    vec sums[MOST_ROWS][2];
+#pragma GCC unroll 16
+    for (int r = 0; r < MOST_ROWS; r++) sums[r][0] = sums[r][1] = v_set(0);
+    for (ptrdiff_t run = first * step; next != end; run += patches->run_step) {
+        for (const int8_t *x = patches->first + run, *last = x + patches->run; x != last; x += SPKR_RUN) {
+            vec weights[8];
+#pragma GCC unroll 8
+            for (int n = 0; n < 8; n++, next += 32) weights[n] = v_load(next);
+#pragma GCC unroll 1
+            for (ptrdiff_t r = 0; r < rows; r++) multiply_add(weights, x + r * step, is_light, sums[r]);
         }
     }
-#pragma GCC unroll 2
-    for (int r = 0; r < rows; r++, out += layer->outputs) {
-        store_outputs(layer, o, sums[r][0], sums[r][1], out);
-        store_outputs(layer, o + 16, sums[r][2], sums[r][3], out);
-    }
+    out += first * layer->outputs;
+#pragma GCC unroll 1
+    for (ptrdiff_t r = 0; r < rows; r++) store_outputs(layer, o, sums[r][0], sums[r][1], out + r * layer->outputs);
 }
 
-KERNEL static void dense(const spkr_dense *given, const int8_t *in, int count, int8_t *out) {
-    const spkr_dense own = *given, *layer = &own; /* a copy that the outputs cannot overlap */
-    int o = 0;
-    for (; layer->has_light_groups && o + 32 <= layer->outputs; o += 32) {
-        int r = 0;
-        for (; r + 2 <= count; r += 2) light_tile(layer, o, in + r * layer->inputs, 2, out + r * layer->outputs);
-        if (r < count) light_tile(layer, o, in + r * layer->inputs, 1, out + r * layer->outputs);
-    }
-    for (; o < layer->outputs; o += 16) {
-        int r = 0;
-        for (; r + 4 <= count; r += 4) dense_tile(layer, o, in + r * layer->inputs, 4, out + r * layer->outputs);
-        for (; r < count; r++) dense_tile(layer, o, in + r * layer->inputs, 1, out + r * layer->outputs);
+KERNEL static void dense(const spkr_dense *given, const spkr_patches *given_patches, int8_t *out) {
+    const spkr_dense layer = *given; /* copies, which the outputs cannot overlap */
+    const spkr_patches patches = *given_patches;
+    for (int o = 0; o < layer.outputs; o += 16) {
+        for (int first = 0; first < patches.count; first += MOST_ROWS) {
+            if (layer.has_light_groups) tile(&layer, o, &patches, first, 1, out);
+            else tile(&layer, o, &patches, first, 0, out);
+        }
     }
 }
 

@@ -30,6 +30,16 @@ typedef struct {
     int has_light_groups;
 } spkr_dense;
 
+/* A layer's inputs, read where they lie. Each patch gives one row of outputs. It is in runs of equal length, one for
+ * each moment that the layer sees. */
+typedef struct {
+    const int8_t *first;
+    int count, step;   /* from one patch to the next */
+    int run, run_step; /* a multiple of SPKR_RUN; the scalar set takes any multiple of 4 */
+} spkr_patches;
+
+#define SPKR_RUN 16
+
 /* A group is the first two, or the last two, of each four weights in a run of sixteen. It is light if its positive
  * weights, and its negative ones, each sum to at most this: then its eight products fit in 16 bits together. */
 #define SPKR_LIGHT_GROUP 258
@@ -79,8 +89,8 @@ typedef struct {
     /* The same for packed int8 rows. */
     void (*matvec8)(const int8_t *rows, int count, const int16_t *vector, int length, int32_t *out);
 
-    /* in is [count][inputs] and out is [count][outputs]; both start on a multiple of 4. */
-    void (*dense)(const spkr_dense *layer, const int8_t *in, int count, int8_t *out);
+    /* out is [patch][outputs]. It and every run start on a multiple of 4. */
+    void (*dense)(const spkr_dense *layer, const spkr_patches *patches, int8_t *out);
 
     /* One frame of the word search: each path stays, or moves on by up to three slots and pays for those that it
      * passes. slots[0] goes with the moves at `first`, and the guard at the start is left alone. spare has room for
@@ -97,13 +107,13 @@ static inline int8_t spkr_requantise(const spkr_dense *layer, int output, int32_
 }
 
 extern const spkr_kernels spkr_kernels_scalar, spkr_kernels_avx2, spkr_kernels_vnni, spkr_kernels_neon,
-    spkr_kernels_dotprod, spkr_kernels_cortex_m, spkr_kernels_wasm;
+    spkr_kernels_dotprod, spkr_kernels_arm_dsp, spkr_kernels_wasm;
 
 /* Kernels that one set borrows from another file. */
 int spkr_spectrum_scalar(const spkr_spectrum_tables *tables, const int32_t *frame, uint64_t power[SPKR_BINS]);
 int64_t spkr_dot32_scalar(const int32_t *a, const int32_t *b, int count);
-void spkr_dense_vnni(const spkr_dense *layer, const int8_t *in, int count, int8_t *out);
-void spkr_dense_dotprod(const spkr_dense *layer, const int8_t *in, int count, int8_t *out);
+void spkr_dense_vnni(const spkr_dense *layer, const spkr_patches *patches, int8_t *out);
+void spkr_dense_dotprod(const spkr_dense *layer, const spkr_patches *patches, int8_t *out);
 
 #if defined(__linux__) && defined(__GNUC__) && !defined(__clang__)
 #define SPKR_CAN_TARGET_BEYOND_FLAGS 1
@@ -119,8 +129,8 @@ void spkr_dense_dotprod(const spkr_dense *layer, const int8_t *in, int count, in
 #define SPKR_HAVE_DOTPROD 1
 #endif
 /* Its assembly needs the registers that an unoptimised build keeps for itself. */
-#if defined(__ARM_FEATURE_SIMD32) && defined(__OPTIMIZE__) && __ARM_ARCH_PROFILE == 'M'
-#define SPKR_HAVE_CORTEX_M 1
+#if defined(__ARM_FEATURE_SIMD32) && defined(__OPTIMIZE__) && !defined(__ARM_NEON)
+#define SPKR_HAVE_ARM_DSP 1
 #endif
 
 #endif

@@ -94,32 +94,87 @@ INLINE vec dot_rows(const void *rows, int width, ptrdiff_t start, ptrdiff_t stri
 typedef vec four_sums;
 #include "matvec.inc"
 
-/* Two products are summed in 16 bits before widening, which 7-bit inputs make safe. */
-static void dense(const spkr_dense *layer, const int8_t *in, int count, int8_t *out) {
-    for (; count > 0; count--, in += layer->inputs) {
-        const int8_t *weights = layer->weights;
-        for (int o = 0; o < layer->outputs; o += 16, out += 16) {
-            vec sums[8] = {v_set(0), v_set(0), v_set(0), v_set(0), v_set(0), v_set(0), v_set(0), v_set(0)};
-            for (const int8_t *x = in, *end = in + layer->inputs; x != end; x += 8, weights += 128) {
-                int32x2_t eight = vreinterpret_s32_s8(vld1_s8(x));
-                int8x16_t first = vreinterpretq_s8_s32(vdupq_lane_s32(eight, 0)),
-                          second = vreinterpretq_s8_s32(vdupq_lane_s32(eight, 1));
-#pragma GCC unroll 4
-                for (int q = 0; q < 4; q++) {
-                    int8x16_t a = vld1q_s8(weights + 16 * q), b = vld1q_s8(weights + 64 + 16 * q);
-                    sums[2 * q] = vpadalq_s16(sums[2 * q], vmlal_s8(vmull_s8(vget_low_s8(a), vget_low_s8(first)),
-                                                                    vget_low_s8(b), vget_low_s8(second)));
-                    sums[2 * q + 1] =
-                        vpadalq_s16(sums[2 * q + 1], vmlal_s8(vmull_s8(vget_high_s8(a), vget_high_s8(first)),
-                                                              vget_high_s8(b), vget_high_s8(second)));
-                }
-            }
-            vec totals[4] = {add_pairs(sums[0], sums[1]), add_pairs(sums[2], sums[3]), add_pairs(sums[4], sums[5]),
-                             add_pairs(sums[6], sums[7])};
-            spkr_requantise_neon(layer, o, totals, out);
-        }
+/* The sums of 8 outputs of up to MOST_ROWS patches, which have two lanes each. multiply_add_run adds the products of
+ * SPKR_RUN inputs. Two products always fit in 16 bits before they are widened, and four do if the groups are light. */
+typedef vec lane_pairs[4];
+
+#ifdef __aarch64__
+#define MOST_ROWS 4
+/* Assembly, because GCC spills this loop and copies the registers' high halves. */
+#define MULTIPLY(operation, a, b, in)                                                                           \
+#operation " v24.8h, %" #a ".8b, " #in ".8b\n" #operation "2 v25.8h, %" #a ".16b, " #in ".16b\n" #operation \
+               " v26.8h, %" #b ".8b, " #in ".8b\n" #operation "2 v27.8h, %" #b ".16b, " #in ".16b\n"
+#define WIDEN "sadalp %0.4s, v24.8h\n sadalp %1.4s, v25.8h\n sadalp %2.4s, v26.8h\n sadalp %3.4s, v27.8h\n"
+#define RUN(third_step)                                                                               \
+    __asm__("ld4r {v28.4s-v31.4s}, %12\n" MULTIPLY(smull, 4, 5, v28) MULTIPLY(smlal, 6, 7, v29)       \
+                third_step MULTIPLY(smlal, 10, 11, v31) WIDEN                                         \
+            : "+w"(sums[0]), "+w"(sums[1]), "+w"(sums[2]), "+w"(sums[3])                              \
+            : "w"(w[0]), "w"(w[1]), "w"(w[2]), "w"(w[3]), "w"(w[4]), "w"(w[5]), "w"(w[6]), "w"(w[7]), \
+              "Q"(*(const int8_t(*)[SPKR_RUN])in)                                                     \
+            : "v24", "v25", "v26", "v27", "v28", "v29", "v30", "v31")
+
+INLINE void multiply_add_run(const int8x16_t w[8], const int8_t *in, int is_light, lane_pairs sums) {
+    if (is_light) RUN(MULTIPLY(smlal, 8, 9, v30));
+    else RUN(WIDEN MULTIPLY(smull, 8, 9, v30));
+}
+#else
+#define MOST_ROWS 1 /* it has half as many registers */
+
+INLINE void multiply_add_run(const int8x16_t w[8], const int8_t *in, int is_light, lane_pairs sums) {
+    const int32x2x4_t fours = vld4_dup_s32(__builtin_assume_aligned(in, 4));
+    const int together = is_light ? 4 : 2;
+    int16x8_t groups[4];
+#pragma GCC unroll 16
+    for (int n = 0; n < 16; n++) {
+        const int q = n / 4, pair = n % 4;
+        const int8x8_t weights = n % 2 ? vget_high_s8(w[n / 2]) : vget_low_s8(w[n / 2]);
+        const int8x8_t four = vreinterpret_s8_s32(fours.val[q]);
+        groups[pair] = q % together ? vmlal_s8(groups[pair], weights, four) : vmull_s8(weights, four);
+        if ((q + 1) % together == 0) sums[pair] = vpadalq_s16(sums[pair], groups[pair]);
     }
 }
+#endif
+
+/* The 8 outputs whose weights begin at `next`. */
+INLINE void half_tile(const int8_t *next, int inputs, const spkr_patches *patches, int first, int rows, int is_light,
+                      vec (*totals)[2]) {
+    const ptrdiff_t step = patches->step;
+    lane_pairs sums[MOST_ROWS];
+#pragma GCC unroll 16
+    for (int n = 0; n < 4 * rows; n++) sums[n / 4][n % 4] = v_set(0);
+    ptrdiff_t run = first * step;
+    do {
+        const int8_t *x = patches->first + run, *const last = x + patches->run;
+        do {
+            int8x16_t weights[8];
+#pragma GCC unroll 8
+            for (int n = 0; n < 8; n++) weights[n] = vld1q_s8(next + n / 2 * 64 + n % 2 * 16);
+#pragma GCC unroll 4
+            for (int r = 0; r < rows; r++) multiply_add_run(weights, x + r * step, is_light, sums[r]);
+            next += 16 * SPKR_RUN;
+        } while ((x += SPKR_RUN) != last);
+        run += patches->run_step;
+    } while (inputs -= patches->run);
+#pragma GCC unroll 8
+    for (int n = 0; n < 2 * rows; n++)
+        totals[n / 2][n % 2] = add_pairs(sums[n / 2][n % 2 * 2], sums[n / 2][n % 2 * 2 + 1]);
+}
+
+INLINE void tile(const spkr_dense *layer, int o, const spkr_patches *patches, int first, int rows, int is_light,
+                 int8_t *out) {
+    vec totals[2][MOST_ROWS][2];
+#pragma GCC unroll 1
+    for (int half = 0; half < 2; half++)
+        half_tile(layer->weights + o * layer->inputs + 32 * half, layer->inputs, patches, first, rows, is_light,
+                  totals[half]);
+#pragma GCC unroll 4
+    for (int r = 0; r < rows; r++) {
+        const vec sums[4] = {totals[0][r][0], totals[0][r][1], totals[1][r][0], totals[1][r][1]};
+        spkr_requantise_neon(layer, o, sums, out + (first + r) * layer->outputs + o);
+    }
+}
+
+#include "dense.inc"
 
 #include "advance.inc"
 #include "samples.inc"

@@ -54,15 +54,20 @@ static void matvec8(const int8_t *rows, int count, const int16_t *vector, int le
     }
 }
 
-static void dense(const spkr_dense *layer, const int8_t *in, int count, int8_t *out) {
-    for (int row = 0; row < count; row++, in += layer->inputs) {
-        for (int o = 0; o < layer->outputs; o++) {
+/* Four outputs at a time, which share each load of the inputs. */
+static void dense(const spkr_dense *layer, const spkr_patches *patches, int8_t *out) {
+    for (int patch = 0; patch < patches->count; patch++) {
+        for (int o = 0; o < layer->outputs; o += 4) {
             const int8_t *w = layer->weights + (o / 16) * 16 * layer->inputs + o % 16 * 4;
-            int32_t sum = 0;
-            for (int i = 0; i < layer->inputs; i += 4)
-                sum += w[16 * i] * in[i] + w[16 * i + 1] * in[i + 1] + w[16 * i + 2] * in[i + 2] +
-                       w[16 * i + 3] * in[i + 3];
-            *out++ = spkr_requantise(layer, o, sum);
+            const int8_t *run = patches->first + patch * patches->step;
+            int32_t sums[4] = {0};
+            for (int done = 0, at = 0; done < layer->inputs; done += patches->run, at += patches->run_step) {
+                for (const int8_t *x = run + at, *end = x + patches->run; x != end; x += 4, w += 64) {
+#pragma GCC unroll 16
+                    for (int n = 0; n < 16; n++) sums[n / 4] += w[n] * x[n % 4];
+                }
+            }
+            for (int n = 0; n < 4; n++) *out++ = spkr_requantise(layer, o + n, sums[n]);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 #if defined(SPKR_HAVE_NEON) && defined(__linux__)
 #include <sys/auxv.h>
-#define CPU_HAS(hardware_capability_bit) (getauxval(AT_HWCAP) >> (hardware_capability_bit) & 1)
+#define CPU_HAS(hardware_capability_bit) (getauxval(AT_HWCAP) >> (hardware_capability_bit)&1)
 #else
 #define CPU_HAS(hardware_capability_bit) 1 /* elsewhere, a set is only built if the compiler was told that it runs */
 #endif
@@ -23,8 +23,8 @@ const spkr_kernels *spkr_kernels_at(int index) {
 #elif defined(SPKR_HAVE_NEON)
     if (CPU_HAS(12)) usable[count++] = &spkr_kernels_neon;
 #endif
-#ifdef SPKR_HAVE_CORTEX_M
-    usable[count++] = &spkr_kernels_cortex_m;
+#ifdef SPKR_HAVE_ARM_DSP
+    usable[count++] = &spkr_kernels_arm_dsp;
 #endif
 #ifdef __wasm_simd128__
     usable[count++] = &spkr_kernels_wasm;
@@ -34,7 +34,7 @@ const spkr_kernels *spkr_kernels_at(int index) {
 }
 
 int spkr_has_light_groups(const spkr_dense *layer) {
-#ifdef SPKR_HAVE_X86
+#if defined(SPKR_HAVE_X86) || defined(SPKR_HAVE_NEON)
     int16_t heaviest = 0;
     if (layer->inputs % 16) return 0;
     for (const int8_t *w = layer->weights; w < layer->weights + layer->inputs * layer->outputs; w += 256) {

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define KERNEL __attribute__((target("avx512f,avx512bw,avx512vnni")))
+#define INLINE KERNEL static inline __attribute__((always_inline))
 
 /* Given the intrinsic, GCC 12 copies each sum twice around it, which halves the speed. */
 KERNEL static inline __m512i multiply_add(__m512i sum, __m512i inputs, __m512i weights) {
@@ -14,22 +15,25 @@ KERNEL static inline __m512i multiply_add(__m512i sum, __m512i inputs, __m512i w
 }
 
 /* rows x blocks of 16 outputs, at most 24 sums in all. */
-KERNEL static inline __attribute__((always_inline)) void tile(const spkr_dense *layer, int o, int blocks,
-                                                              const int8_t *in, int rows, int8_t *out) {
-    const ptrdiff_t inputs = layer->inputs;
-    const int8_t *weights = layer->weights + o * inputs;
+INLINE void tile(const spkr_dense *layer, int o, int blocks, const spkr_patches *patches, int first, int rows,
+                 int8_t *out) {
+    const ptrdiff_t inputs = layer->inputs, step = patches->step;
+    const int8_t *weights = layer->weights + o * inputs, *const end = weights + 16 * inputs;
     __m512i sums[24];
 #pragma GCC unroll 24
     for (int n = 0; n < rows * blocks; n++) sums[n] = _mm512_setzero_si512();
-    for (ptrdiff_t i = 0; i < inputs; i += 4) {
+    for (ptrdiff_t run = first * step; weights != end; run += patches->run_step) {
+        for (const int8_t *x = patches->first + run, *last = x + patches->run; x != last; x += 4, weights += 64) {
 #pragma GCC unroll 24
-        for (int n = 0; n < rows * blocks; n++) {
-            int32_t four;
-            memcpy(&four, in + n / blocks * inputs + i, 4);
-            sums[n] = multiply_add(sums[n], _mm512_set1_epi32(four),
-                                   _mm512_loadu_si512(weights + 16 * (n % blocks * inputs + i)));
+            for (int n = 0; n < rows * blocks; n++) {
+                int32_t four;
+                memcpy(&four, x + n / blocks * step, 4);
+                sums[n] = multiply_add(sums[n], _mm512_set1_epi32(four),
+                                       _mm512_loadu_si512(weights + n % blocks * 16 * inputs));
+            }
         }
     }
+    out += first * layer->outputs;
 #pragma GCC unroll 24
     for (int n = 0; n < rows * blocks; n++) {
         int at = o + n % blocks * 16;
@@ -41,21 +45,24 @@ KERNEL static inline __attribute__((always_inline)) void tile(const spkr_dense *
     }
 }
 
-KERNEL static inline __attribute__((always_inline)) void tiles(const spkr_dense *layer, int widest, const int8_t *in,
-                                                               int rows, int8_t *out) {
-    int o = 0;
-    for (; o + 16 * widest <= layer->outputs; o += 16 * widest) tile(layer, o, widest, in, rows, out);
-    for (; o + 32 <= layer->outputs; o += 32) tile(layer, o, 2, in, rows, out);
-    if (o < layer->outputs) tile(layer, o, 1, in, rows, out);
+/* These outputs of every patch, while their weights are in the cache. */
+INLINE void tiles(const spkr_dense *layer, int o, int blocks, const spkr_patches *patches, int8_t *out) {
+    int first = 0;
+    for (; first + 8 <= patches->count; first += 8) tile(layer, o, blocks, patches, first, 8, out);
+#pragma GCC unroll 3
+    for (int rows = 4; rows; rows /= 2) {
+        if (!(patches->count & rows)) continue;
+        tile(layer, o, blocks, patches, first, rows, out);
+        first += rows;
+    }
 }
 
-KERNEL void spkr_dense_vnni(const spkr_dense *layer, const int8_t *in, int count, int8_t *out) {
-    const spkr_dense own = *layer; /* a copy that the outputs cannot overlap */
-    for (int rows; count > 0; count -= rows, in += rows * own.inputs, out += rows * own.outputs) {
-        rows = count >= 8 ? 8 : count >= 4 ? 4 : 1;
-        if (rows == 8) tiles(&own, 3, in, 8, out);
-        if (rows == 4) tiles(&own, 4, in, 4, out);
-        if (rows == 1) tiles(&own, 6, in, 1, out);
-    }
+KERNEL void spkr_dense_vnni(const spkr_dense *given, const spkr_patches *given_patches, int8_t *out) {
+    const spkr_dense layer = *given; /* copies, which the outputs cannot overlap */
+    const spkr_patches patches = *given_patches;
+    int o = 0;
+    for (; layer.outputs - o >= 48 && layer.outputs - o != 64; o += 48) tiles(&layer, o, 3, &patches, out);
+    for (; layer.outputs - o >= 32; o += 32) tiles(&layer, o, 2, &patches, out);
+    if (o < layer.outputs) tiles(&layer, o, 1, &patches, out);
 }
 #endif

@@ -59,22 +59,48 @@ INLINE vec dot_rows(const void *rows, int width, ptrdiff_t start, ptrdiff_t stri
 typedef vec four_sums;
 #include "matvec.inc"
 
-static void dense(const spkr_dense *layer, const int8_t *in, int count, int8_t *out) {
-    for (; count > 0; count--, in += layer->inputs) {
-        const int8_t *weights = layer->weights;
-        for (int o = 0; o < layer->outputs; o += 16) {
-            vec sums[8] = {0};
-            for (int i = 0; i < layer->inputs; i += 4, weights += 64) {
-                vec four_twice = wasm_i16x8_extend_low_i8x16(wasm_v128_load32_splat(in + i));
-                for (int pair = 0; pair < 8; pair++)
-                    sums[pair] =
-                        v_add(sums[pair], wasm_i32x4_dot_i16x8(wasm_i16x8_load8x8(weights + 8 * pair), four_twice));
-            }
-            int32_t totals[16];
-            for (int q = 0; q < 4; q++) v_store(totals + 4 * q, add_pairs(sums[2 * q], sums[2 * q + 1]));
-            for (int n = 0; n < 16; n++) *out++ = spkr_requantise(layer, o + n, totals[n]);
+#define MOST_ROWS 4
+
+/* Four outputs of the widened patches, which are [inputs / 4][rows][4]. */
+INLINE void tile(const spkr_dense *layer, int o, const int16_t *in, int rows, int8_t *out) {
+    const int8_t *weights = layer->weights + (o & ~15) * layer->inputs + (o & 15) * 4;
+    vec sums[MOST_ROWS][2] = {{{0}}};
+    for (const int16_t *end = in + rows * layer->inputs; in != end; in += 4 * rows, weights += 64) {
+        const vec low = wasm_i16x8_load8x8(weights), high = wasm_i16x8_load8x8(weights + 8);
+#pragma GCC unroll 4
+        for (int r = 0; r < rows; r++) {
+            const vec four_twice = wasm_v128_load64_splat(in + 4 * r);
+            sums[r][0] = v_add(sums[r][0], wasm_i32x4_dot_i16x8(low, four_twice));
+            sums[r][1] = v_add(sums[r][1], wasm_i32x4_dot_i16x8(high, four_twice));
         }
     }
+#pragma GCC unroll 4
+    for (int r = 0; r < rows; r++) {
+        int32_t totals[4];
+        v_store(totals, add_pairs(sums[r][0], sums[r][1]));
+        for (int n = 0; n < 4; n++) out[r * layer->outputs + o + n] = spkr_requantise(layer, o + n, totals[n]);
+    }
+}
+
+INLINE void tiles(const spkr_dense *layer, const spkr_patches *patches, int first, int rows, int16_t *widened,
+                  int8_t *out) {
+    for (int r = 0; r < rows; r++) {
+        const int8_t *patch = patches->first + (first + r) * patches->step;
+        int16_t *to = widened + 4 * r;
+        for (int done = 0, at = 0; done < layer->inputs; done += patches->run, at += patches->run_step)
+            for (int i = 0; i < patches->run; i += 4, to += 4 * rows)
+                wasm_v128_store64_lane(to, wasm_u16x8_extend_low_u8x16(wasm_v128_load32_zero(patch + at + i)), 0);
+    }
+    for (int o = 0; o < layer->outputs; o += 4) tile(layer, o, widened, rows, out + first * layer->outputs);
+}
+
+static void dense(const spkr_dense *given, const spkr_patches *patches, int8_t *out) {
+    const spkr_dense layer = *given; /* a copy that the outputs cannot overlap */
+    int16_t widened[MOST_ROWS * layer.inputs];
+    int first = 0;
+    for (; first + MOST_ROWS <= patches->count; first += MOST_ROWS)
+        tiles(&layer, patches, first, MOST_ROWS, widened, out);
+    for (; first < patches->count; first++) tiles(&layer, patches, first, 1, widened, out);
 }
 
 #include "advance.inc"

@@ -56,12 +56,13 @@ static void show(const spkr_kernels *kernels, const char *what, double products,
 int main(void) {
     const spkr_kernels *kernels;
     const spkr_dense layer = {576, 192, weights, words, words, words, 1};
+    const spkr_patches patches = {in, 8, 192, 192, 192};
     spkr_filter_start starts[SPKR_RESAMPLE_BLOCK];
     for (int n = 0; n < SPKR_RESAMPLE_BLOCK; n++) starts[n] = (spkr_filter_start){(uint16_t)(3 * n), 0};
     for (int index = 0; (kernels = spkr_kernels_at(index)) != NULL; index++) {
         const peaks peak = measure_peaks(kernels);
         double seconds = 0;
-        BEST_SECONDS(seconds, kernels->dense(&layer, in, 8, out))
+        BEST_SECONDS(seconds, kernels->dense(&layer, &patches, out))
         show(kernels, "dense: 8 rows of 576 x 192", 8 * 576 * 192, seconds, peak.bytes);
         BEST_SECONDS(seconds, kernels->matvec16(rows, 96, 256, vector, 96, sums))
         show(kernels, "matvec16: the GMM, 256 x 96", 256 * 96, seconds, peak.halves);

@@ -68,6 +68,8 @@ static void repeat_attempt(const spkr_model *model, spkr_mode mode, int times) {
         attempt(model, &(spkr_attempt_options){SPKR_RATE, SPKR_BACKEND_DEFAULT, 0, 0},
                 (spkr_claim){profile, mode == SPKR_CHALLENGE ? SPOKEN_PROMPT : NULL}, audio, 320, &result);
         CHECK(result.verdict == SPKR_ACCEPT);
+        printf("score %ld, evidence %08lx\n", (long)result.score_q12,
+               hash(result.evidence_q12, sizeof result.evidence_q12));
     }
     printf("%lu samples\n", (unsigned long)(audio.size / sizeof(int32_t)));
     free(file.bytes), free(audio.bytes), free(memory);

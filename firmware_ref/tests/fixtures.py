@@ -1,10 +1,11 @@
-"""Writes what the C tests read: the default model, the demo's clips as raw samples, a profile of each mode, and
-files of release 0.1.0."""
+"""Writes what the C tests read: the small model, the demo's clips as raw samples, a profile of each mode, and files of
+release 0.1.0. The folder `large` has what one challenge needs under the large model."""
 
 import lzma
 import shutil
 import sqlite3
 import sys
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 
@@ -20,8 +21,16 @@ from edge_spkr.core.upgrade import AMENDMENT
 from edge_spkr.enrolment import Enrolment
 from edge_spkr_tools.export.files import lean
 
-out, model = Path(sys.argv[1]), Model.load()
-out.mkdir(parents=True, exist_ok=True)
+
+def write_profile(folder: Path, model: Model, mode: str, takes: Mapping[Path, str | None]) -> None:
+    enrolment = Enrolment(Scoring(model), "owner", mode)
+    for file, text in takes.items():
+        enrolment.require(file, text)
+    (folder / f"{mode}.profile").write_bytes(enrolment.finish().data)
+
+
+out, model, large = Path(sys.argv[1]), Model.load("small"), Model.load("large")
+(out / "large").mkdir(parents=True, exist_ok=True)
 for clip in CLIPS.glob("*.opus"):
     load(clip, model).samples.tofile(out / clip.stem)
 answer, silence = owner_saying("40917", model), np.zeros(9 * RATE, np.int32)
@@ -29,17 +38,15 @@ answer.tofile(out / "owner-prompt")
 silence.tofile(out / "silence")
 np.concatenate([silence[: 2 * RATE], answer, silence]).tofile(out / "owner-prompt-late")
 phrases = [CLIPS / f"owner-phrase-{n}.opus" for n in (1, 2, 3)]
-for mode, takes in {
-    "free": dict.fromkeys(OWNER_TAKES),
-    "phrase": dict.fromkeys(phrases),
-    "challenge": DIGIT_TAKES,
-}.items():
-    enrolment = Enrolment(Scoring(model), "owner", mode)
-    for file, text in takes.items():
-        enrolment.require(file, text)
-    (out / f"{mode}.profile").write_bytes(enrolment.finish().data)
+write_profile(out, model, "free", dict.fromkeys(OWNER_TAKES))
+write_profile(out, model, "phrase", dict.fromkeys(phrases))
+write_profile(out, model, "challenge", DIGIT_TAKES)
 (out / "model_data.c").write_text(c_source(lean(model).data, "spkr_model_data"), encoding="ascii")
 (out / "model").write_bytes(model.data)
+
+write_profile(out / "large", large, "challenge", DIGIT_TAKES)
+answer.tofile(out / "large" / "owner-prompt")
+(out / "large" / "model").write_bytes(large.data)
 
 frozen = Path(__file__).parents[2] / "tests" / "frozen" / "0.1.0"
 with closing(sqlite3.connect(":memory:")) as db:

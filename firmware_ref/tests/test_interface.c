@@ -122,29 +122,6 @@ static void check_visits(const spkr_model *model, const spkr_profile *profile, b
     CHECK(try_in(visit, model, right, speech, &result) == SPKR_WRONG_STATE);
 }
 
-/* With the largest word models that a profile may have. */
-static void check_static_sizes(const spkr_model *model, const spkr_profile *profile) {
-    static spkr_chain chains[SPKR_MOST_CHAINS];
-    spkr_profile largest = *profile;
-    spkr_profile_header header = *profile->header;
-    largest.header = &header;
-    CHECK(spkr_model_size() <= SPKR_MODEL_BYTES && spkr_profile_size() <= SPKR_PROFILE_BYTES);
-    for (header.mode = 0; header.mode < SPKR_MODES; header.mode++) {
-        const int words = header.mode == SPKR_CHALLENGE ? 10 : 1;
-        for (int word = 0; word < words; word++)
-            chains[word] = (spkr_chain){(uint16_t)word, (uint16_t)(SPKR_MOST_HMM_STATES / words)};
-        for (int take = 0; take < 3; take++) chains[10 + take] = (spkr_chain){0, SPKR_MOST_STATES / 3};
-        largest.hmms = (spkr_word_models){words, SPKR_MOST_HMM_STATES, 1, chains, NULL, NULL, NULL};
-        largest.templates = (spkr_word_models){3, SPKR_MOST_STATES, 0, chains + 10, NULL, NULL, NULL};
-        const spkr_claim claim = {&largest, words > 1 ? SPOKEN_PROMPT : NULL};
-        const size_t size = spkr_attempt_size(model, &(spkr_attempt_options){.rate = SPKR_RATE}, &claim, 1);
-        CHECK(size && size <= SPKR_ATTEMPT_BYTES - (words > 1) * 29000u);
-        CHECK(spkr_enrolment_size(model, &(spkr_enrolment_options){.mode = (spkr_mode)header.mode,
-                                                                   .highest_rate = SPKR_RATE,
-                                                                   .lean = 1}) <= SPKR_ENROLMENT_BYTES);
-    }
-}
-
 static void check_prompts_and_names(void) {
     static char seen[100000];
     char prompt[SPKR_PROMPT_DIGITS + 1];
@@ -201,7 +178,6 @@ int main(int count, char **arguments) {
     check_attempt_out_of_order(model, profile, speech);
     check_enrolment_out_of_order(model);
     check_visits(model, profile, speech);
-    check_static_sizes(model, profile);
     check_prompts_and_names();
     check_the_first_release(arguments[1], model, speech);
     free(model_file.bytes), free(kept.bytes), free(speech.bytes), free(memory), free(profile_memory);

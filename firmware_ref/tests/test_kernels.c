@@ -30,8 +30,8 @@ static void compare(const spkr_kernels *tested, int round) {
     static int32_t samples[SPKR_WINDOW + 1], tables[sizeof(spkr_spectrum_tables) / 4], sums[11], multiplier[112],
         offset[112], shift[112];
     static int16_t rows16[11 * 97], vector[97];
-    static int8_t rows8[112 * 648] __attribute__((aligned(4))), in[11 * 648] __attribute__((aligned(4))),
-        out[11 * 112] __attribute__((aligned(4)));
+    static int8_t rows8[112 * 864] __attribute__((aligned(4))), in[19 * 200 + 1000] __attribute__((aligned(4))),
+        out[19 * 112] __attribute__((aligned(4)));
     static uint64_t power[SPKR_BINS + 1];
     static int64_t total[1];
     FILL(samples, int32_t, 32);
@@ -44,8 +44,9 @@ static void compare(const spkr_kernels *tested, int round) {
     FILL(offset, int32_t, round % 2 ? 20 : 32);
     for (size_t i = 0; i < COUNT(shift); i++) shift[i] = (int32_t)(random_bits() % 32);
     int count = 1 + round % 11, length = 16 * (1 + round % 6);
-    spkr_dense layer = {
-        round % 10 ? 8 * (1 + round % 73) : 648, 16 * (1 + round % 7), rows8, multiplier, offset, shift, 0};
+    const int run = SPKR_RUN * (round % 10 ? 1 + round % 13 : 18), runs = 1 + round / 3 % 3;
+    const spkr_patches patches = {in + 4, 1 + round % 19, 40 * (1 + round % 5), run, run + 4 * (round % 4)};
+    spkr_dense layer = {runs * run, 16 * (1 + round % 7), rows8, multiplier, offset, shift, 0};
     /* As heavy as a light group may be. */
     for (size_t i = 0; round % 2 && i < COUNT(rows8); i++)
         rows8[i] = (int8_t)(round % 3 ? rows8[i] / 4 : i % 2 + i / 64 % 4 ? 32 : 34);
@@ -56,7 +57,7 @@ static void compare(const spkr_kernels *tested, int round) {
     SAME(total[0] = kernels->dot32(samples + 1, tables, 8 * (1 + round % 49)), total);
     SAME(kernels->matvec16(rows16 + 1, round % 2 ? 1 : 96, count, vector + 1, length, sums), sums);
     SAME(kernels->matvec8(rows8 + round % 4, count, vector + 1, length, sums), sums);
-    SAME(kernels->dense(&layer, in, count, out), out);
+    SAME(kernels->dense(&layer, &patches, out), out);
 
     static int32_t range[2], filtered[SPKR_RESAMPLE_BLOCK];
     static int16_t narrowed[SPKR_WINDOW], slots[100], spare[100];

@@ -2,9 +2,19 @@
 
 #include "../signal/fixed.h"
 
-#define WORDS(pointer) __builtin_assume_aligned(pointer, 4)
-
 static int span_of(const spkr_layer *layer) { return (layer->shape.times - 1) * layer->shape.dilation + 1; }
+
+/* In input frames. */
+static int reach_of(const spkr_model *model, int index) {
+    return (span_of(&model->layers[index]) - 1) * (index ? model->layers[index - 1].stride : 1);
+}
+
+static int run_of(const spkr_layer *layer) { return layer->shape.bins * layer->in_channels; }
+
+/* Only a first layer may: with a single channel, its runs can be short and start anywhere. */
+static int needs_gathering(const spkr_layer *layer) {
+    return run_of(layer) % SPKR_RUN || (layer->in_channels == 1 && (layer->out_bins > 1 || layer->shape.bin_padding));
+}
 
 static int most_outputs(const spkr_layer *layer) { return (SPKR_NETWORK_BATCH + layer->stride - 1) / layer->stride; }
 
@@ -13,18 +23,19 @@ static void take_history(spkr_layer_history *history, spkr_arena *arena, int row
 }
 
 void spkr_network_init(spkr_network *network, spkr_arena *arena, const spkr_model *model) {
-    int arriving = SPKR_NETWORK_BATCH, patches_size = 0;
-    network->model = model;
+    int arriving = SPKR_NETWORK_BATCH, gathered_size = 0;
+    *network = (spkr_network){.model = model};
     for (int i = 0; i < model->layer_count; i++) {
         const spkr_layer *layer = &model->layers[i];
         int row_size = (layer->in_bins + 2 * layer->shape.bin_padding) * layer->in_channels;
         take_history(&network->histories[i], arena, span_of(layer) - 1 + arriving, row_size);
+        for (int below = 0; below <= i; below++) network->reach[below] += reach_of(model, i);
         arriving = most_outputs(layer);
         int patches = layer->out_bins == 1 ? arriving : layer->out_bins;
-        patches_size = spkr_max(patches_size, patches * layer->dense.inputs);
+        if (needs_gathering(layer)) gathered_size = patches * layer->dense.inputs;
     }
     take_history(&network->histories[model->layer_count], arena, arriving, model->attention_head.dense.inputs);
-    network->patches = spkr_arena_take(arena, (size_t)patches_size);
+    network->gathered = spkr_arena_take(arena, (size_t)gathered_size);
     network->attention = spkr_arena_take(arena, (size_t)arriving * SPKR_HEADS);
     network->words =
         spkr_arena_take(arena, (size_t)most_outputs(&model->layers[model->word_layer]) * SPKR_WORD_FEATURES);
@@ -40,45 +51,61 @@ void spkr_network_put(spkr_network *network, const int8_t input[SPKR_BANDS]) {
     network->histories->count++;
 }
 
-/* Lays out what each bin of one output sees as one row of a matrix. */
-static void gather(const spkr_layer *layer, const int8_t *rows, int row_size, int8_t *patches) {
-    const int run = layer->shape.bins * layer->in_channels, step = layer->shape.bin_stride * layer->in_channels;
-    const int inputs = layer->dense.inputs, bins = layer->out_bins;
-    for (int t = 0; t < layer->shape.times; t++) {
-        const int8_t *from = rows + t * layer->shape.dilation * row_size;
-        int8_t *to = patches + t * run;
-        /* Copies of a fixed size are inlined; a library call would cost more than the copy. */
-        if (run == 4)
-            for (int bin = 0; bin < bins; bin++) memcpy(to + bin * inputs, from + bin * step, 4);
-        else if (run == 48)
-            for (int bin = 0; bin < bins; bin++) memcpy(WORDS(to + bin * inputs), WORDS(from + bin * step), 48);
-        else if (run % 96 == 0)
-            for (int bin = 0; bin < bins; bin++)
-                for (int i = 0; i < run; i += 96)
-                    memcpy(WORDS(to + bin * inputs + i), WORDS(from + bin * step + i), 96);
-        else
-            for (int bin = 0; bin < bins; bin++) memcpy(to + bin * inputs, from + bin * step, (size_t)run);
-    }
+/* Copies the patches, each into a single run. */
+static spkr_patches gather(const spkr_patches *patches, int inputs, int8_t *to) {
+    const int count = patches->count, step = patches->step, run = patches->run;
+    const int8_t *const first = patches->first;
+    for (int done = 0, at = 0; done < inputs; done += run, at += patches->run_step)
+        for (int i = 0; i < run; i += 4)
+            for (int patch = 0; patch < count; patch++)
+                memcpy(to + patch * inputs + done + i, first + patch * step + at + i, 4);
+    return (spkr_patches){to, patches->count, inputs, inputs, 0};
+}
+
+static void multiply(spkr_network *network, const spkr_layer *layer, spkr_patches patches, int8_t *out) {
+    if (!patches.count) return;
+    if (needs_gathering(layer)) patches = gather(&patches, layer->dense.inputs, network->gathered);
+    const spkr_kernels *kernels = patches.run % SPKR_RUN ? &spkr_kernels_scalar : network->model->kernels;
+    kernels->dense(&layer->dense, &patches, out);
+}
+
+/* How many of a layer's newest rows reach only outputs that nobody will read. The low layers' rows also reach outputs
+ * whose frames are yet to come, so they are always needed. */
+static int needless_rows(const spkr_network *network, int index) {
+    const spkr_model *model = network->model;
+    const int lag = network->reach[0] - model->attention_head.delay;
+    if (network->reach[index + 1] > lag || (index <= model->word_layer && !network->ignores_words)) return 0;
+    return spkr_max(network->unpooled_frames - lag, 0) / model->layers[index].stride;
 }
 
 /* Returns how many rows it added to the next history. */
 static int run_layer(spkr_network *network, int index) {
     const spkr_layer *layer = &network->model->layers[index];
     spkr_layer_history *in = &network->histories[index], *out = in + 1;
-    const int stride = layer->shape.time_stride, out_size = layer->out_bins * layer->dense.outputs;
+    const int stride = layer->shape.time_stride, row_step = stride * in->row_size;
     const int due = in->count < span_of(layer) ? 0 : (in->count - span_of(layer)) / stride + 1;
-    const int together = layer->out_bins == 1 ? due : 1;
-    for (int first = 0; first < due; first += together) {
-        for (int n = 0; n < together; n++)
-            gather(layer, in->rows + (first + n) * stride * in->row_size, in->row_size,
-                   network->patches + n * layer->dense.inputs);
-        network->model->kernels->dense(&layer->dense, network->patches, together * layer->out_bins,
-                                       next_row(out, out_size));
-        out->count += together;
+    if (!due) return 0;
+    const int needed = spkr_max(due - needless_rows(network, index), 0);
+    int8_t *to = next_row(out, layer->out_bins * layer->dense.outputs);
+    spkr_patches patches = {in->rows, needed, row_step, run_of(layer), layer->shape.dilation * in->row_size};
+    if (layer->out_bins == 1) {
+        multiply(network, layer, patches, to);
+    } else { /* a patch for each bin, and a row at a time */
+        patches.count = layer->out_bins;
+        patches.step = layer->shape.bin_stride * layer->in_channels;
+        for (int row = 0; row < needed; row++) {
+            patches.first = in->rows + row * row_step;
+            multiply(network, layer, patches, to + row * out->row_size);
+        }
     }
+    out->count += due;
     in->count -= due * stride;
-    if (due) memmove(in->rows, in->rows + due * stride * in->row_size, (size_t)(in->count * in->row_size));
+    memmove(in->rows, in->rows + due * row_step, (size_t)(in->count * in->row_size));
     return due;
+}
+
+static void run_head(spkr_network *network, const spkr_layer *head, const int8_t *rows, int count, int8_t *out) {
+    multiply(network, head, (spkr_patches){rows, count, head->dense.inputs, head->dense.inputs, 0}, out);
 }
 
 spkr_network_outputs spkr_network_step(spkr_network *network) {
@@ -91,17 +118,17 @@ spkr_network_outputs spkr_network_step(spkr_network *network) {
         const int8_t *fresh = out->rows + out->count * out->row_size;
         int made = run_layer(network, i);
         if (i != model->word_layer) continue;
-        model->kernels->dense(&model->word_head.dense, fresh, made, network->words);
+        run_head(network, &model->word_head, fresh, made, network->words);
         outputs.word_count = (size_t)made;
     }
-    model->kernels->dense(&model->attention_head.dense, last->rows, last->count, network->attention);
+    run_head(network, &model->attention_head, last->rows, last->count, network->attention);
     outputs.frame_count = (size_t)last->count;
     return outputs;
 }
 
 int spkr_network_first_output(const spkr_model *model, int layer) {
     int frames = 1;
-    for (int i = 0; i <= layer; i++) frames += (span_of(&model->layers[i]) - 1) * (i ? model->layers[i - 1].stride : 1);
+    for (int i = 0; i <= layer; i++) frames += reach_of(model, i);
     return frames;
 }
 

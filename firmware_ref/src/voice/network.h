@@ -5,13 +5,8 @@
 #include "../model/arena.h"
 #include "../model/model.h"
 
-/* Input frames that may wait, so that they share each read of the weights. No result depends on it.
- * A microcontroller has less memory, and must be back before its audio buffer fills. */
-#if __ARM_ARCH_PROFILE == 'M'
-#define SPKR_NETWORK_BATCH 8
-#else
-#define SPKR_NETWORK_BATCH 16
-#endif
+/* Input frames that may wait, so that they share each read of the weights. No result depends on it. */
+#define SPKR_NETWORK_BATCH (SPKR_SMALL_DEVICE ? 8 : 16)
 
 typedef struct {
     int8_t *rows; /* [count][padded bins][channels] */
@@ -21,7 +16,12 @@ typedef struct {
 typedef struct {
     const spkr_model *model;
     spkr_layer_history histories[SPKR_MOST_LAYERS + 1]; /* each layer's input, and then the last one's output */
-    int8_t *patches, *attention, *words;
+    int8_t *gathered, *attention, *words;
+    int reach[SPKR_MOST_LAYERS + 1]; /* in frames, of each layer together with those above it */
+
+    /* To save work, the caller may say what it will not read. Those outputs still come, with any values. */
+    int unpooled_frames; /* the last layer's, where centred on so many of the newest frames */
+    int ignores_words;
 } spkr_network;
 
 void spkr_network_init(spkr_network *network, spkr_arena *arena, const spkr_model *model);

@@ -1,12 +1,12 @@
-/* The DSP instructions of Cortex-M4, M7 and M33: two 16-bit products at a time. */
+/* The DSP instructions of Cortex-M4, M7 and M33, and of the first Raspberry Pis' ARMv6: two 16-bit products at a time.
+ */
 #include "kernels.h"
 
-#ifdef SPKR_HAVE_CORTEX_M
+#ifdef SPKR_HAVE_ARM_DSP
 #include <arm_acle.h>
 #include <string.h>
 
 #define INLINE static inline __attribute__((always_inline))
-#define MOST_INPUTS 768 /* of a layer that takes the fast path; two rows are widened on the stack */
 
 INLINE int32_t word_at(const void *from) {
     int32_t word;
@@ -64,16 +64,29 @@ static void matvec8(const int8_t *rows, int count, const int16_t *vector, int le
     "sxtb16 %[even], %[" #weights "]\n sxtb16 %[" #weights "], %[" #weights \
     "], ror #8\n"                                                           \
     "smlad %[" #sum "], %[even], %[x0], %[" #sum "]\n smlad %[" #sum "], %[" #weights "], %[x1], %[" #sum "]\n"
-#define ONE_ROW_STEP                                                                         \
-    "ldrd %[x0], %[x1], [%[in]], #8\n ldrd %[w0], %[w1], [%[weights], #8]\n" MULTIPLY(w0, c) \
-        MULTIPLY(w1, d) "ldrd %[w0], %[w1], [%[weights]], #64\n" MULTIPLY(w0, a) MULTIPLY(w1, b)
-#define TWO_ROW_STEP \
-    "ldrd %[w0], %[w1], [%[weights]], #64\n ldrd %[x0], %[x1], [%[in]], #8\n" MULTIPLY(w0, a) \
-    "sxtb16 %[other], %[w1]\n sxtb16 %[w1], %[w1], ror #8\n smlad %[b], %[other], %[x0], %[b]\n smlad %[b], %[w1], %[x1], %[b]\n" \
-    "ldrd %[x0], %[x1], [%[in]], #8\n smlad %[c], %[even], %[x0], %[c]\n smlad %[c], %[w0], %[x1], %[c]\n" \
+#ifdef __thumb2__
+#define LOAD_AT_8(a, b, from) "ldrd %[" #a "], %[" #b "], [%[" #from "], #8]\n"
+#define LOAD_AND_STEP(a, b, from, step) "ldrd %[" #a "], %[" #b "], [%[" #from "]], #" #step "\n"
+#else /* a paired load would need neighbouring registers */
+#define LOAD_AT_8(a, b, from) "ldr %[" #a "], [%[" #from "], #8]\n ldr %[" #b "], [%[" #from "], #12]\n"
+#define LOAD_AND_STEP(a, b, from, step) \
+    "ldr %[" #b "], [%[" #from "], #4]\n ldr %[" #a "], [%[" #from "]], #" #step "\n"
+#endif
+/* clang-format off */
+#define ONE_ROW_STEP                                       \
+    LOAD_AND_STEP(x0, x1, in, 8)                           \
+    LOAD_AT_8(w0, w1, weights) MULTIPLY(w0, c) MULTIPLY(w1, d) \
+    LOAD_AND_STEP(w0, w1, weights, 64) MULTIPLY(w0, a) MULTIPLY(w1, b)
+#define TWO_ROW_STEP                                                                \
+    LOAD_AND_STEP(w0, w1, weights, 64) LOAD_AND_STEP(x0, x1, in, 8) MULTIPLY(w0, a) \
+    "sxtb16 %[other], %[w1]\n sxtb16 %[w1], %[w1], ror #8\n"                        \
+    "smlad %[b], %[other], %[x0], %[b]\n smlad %[b], %[w1], %[x1], %[b]\n"          \
+    LOAD_AND_STEP(x0, x1, in, 8)                                                    \
+    "smlad %[c], %[even], %[x0], %[c]\n smlad %[c], %[w0], %[x1], %[c]\n"           \
     "smlad %[d], %[other], %[x0], %[d]\n smlad %[d], %[w1], %[x1], %[d]\n"
+/* clang-format on */
 #define RUN(step)                                                                                                      \
-    __asm__("1:\n" step step "cmp %[in], %[end]\n bne 1b"                                                              \
+    __asm__("1:\n" step step step step "cmp %[in], %[end]\n bne 1b"                                                    \
             : [a] "+r"(a), [b] "+r"(b), [c] "+r"(c), [d] "+r"(d), [in] "+r"(in), [weights] "+r"(weights),              \
               [x0] "=&r"(x0), [x1] "=&r"(x1), [w0] "=&r"(w0), [w1] "=&r"(w1), [even] "=&r"(even), [other] "=&r"(other) \
             : [end] "r"(end)                                                                                           \
@@ -92,25 +105,34 @@ INLINE void tile(const spkr_dense *layer, int o, const int32_t *in, int rows, in
     out[o] = first, out[o + 1] = second, out[o + below] = third, out[o + below + 1] = fourth;
 }
 
-static void dense(const spkr_dense *layer, const int8_t *in, int count, int8_t *out) {
-    int32_t widened[MOST_INPUTS];
-    if (layer->inputs > MOST_INPUTS) {
-        spkr_kernels_scalar.dense(layer, in, count, out);
-        return;
-    }
-    const spkr_dense own = *layer; /* a copy that the outputs cannot overlap */
-    for (int rows; count > 0; count -= rows, in += rows * own.inputs, out += rows * own.outputs) {
-        rows = spkr_min(count, 2);
-        for (int r = 0; r < rows; r++) {
-            int32_t *to = widened + 2 * r;
-            for (int i = 0; i < own.inputs; i += 4, to += 2 * rows) {
-                int32_t four = word_at(in + r * own.inputs + i);
+/* To [inputs / 4][rows], with the even inputs in one word and the odd ones in the next. */
+INLINE void widen(const spkr_patches *patches, int inputs, int first, int rows, int32_t *widened) {
+    for (int r = 0; r < rows; r++) {
+        const int8_t *patch = patches->first + (first + r) * patches->step;
+        int32_t *to = widened + 2 * r;
+        for (int done = 0, at = 0; done < inputs; done += patches->run, at += patches->run_step) {
+            for (int i = 0; i < patches->run; i += 4, to += 2 * rows) {
+                const int32_t four = word_at(patch + at + i);
                 to[0] = __sxtb16(four);
                 to[1] = odd_bytes(four);
             }
         }
-        for (int o = 0; rows == 1 && o < own.outputs; o += 4) tile(&own, o, widened, 1, out);
-        for (int o = 0; rows == 2 && o < own.outputs; o += 2) tile(&own, o, widened, 2, out);
+    }
+}
+
+/* Not inlined, as the caller's array costs it a register that the assembly needs. */
+static __attribute__((noinline)) void tiles(const spkr_dense *given, const int32_t *widened, int rows, int8_t *out) {
+    const spkr_dense layer = *given; /* a copy that the outputs cannot overlap */
+    for (int o = 0; rows == 1 && o < layer.outputs; o += 4) tile(&layer, o, widened, 1, out);
+    for (int o = 0; rows == 2 && o < layer.outputs; o += 2) tile(&layer, o, widened, 2, out);
+}
+
+static void dense(const spkr_dense *layer, const spkr_patches *patches, int8_t *out) {
+    int32_t widened[layer->inputs]; /* two patches */
+    for (int first = 0; first < patches->count; first += 2) {
+        const int rows = spkr_min(patches->count - first, 2);
+        widen(patches, layer->inputs, first, rows, widened);
+        tiles(layer, widened, rows, out + first * layer->outputs);
     }
 }
 
@@ -142,7 +164,6 @@ static void advance(const spkr_moves *moves, int first, int count, int16_t *slot
 #define KERNEL
 #include "samples.inc"
 
-const spkr_kernels spkr_kernels_cortex_m = {
-    "cortex-m-dsp", spkr_spectrum_scalar, spkr_dot32_scalar, extremes, narrow, filter, matvec16, matvec8, dense,
-    advance};
+const spkr_kernels spkr_kernels_arm_dsp = {
+    "arm-dsp", spkr_spectrum_scalar, spkr_dot32_scalar, extremes, narrow, filter, matvec16, matvec8, dense, advance};
 #endif
