@@ -5,13 +5,14 @@ from __future__ import annotations
 from contextlib import AbstractContextManager
 
 from .attempt import Attempt
-from .audio.sources import Recording, Source, opened
+from .audio.sources import Audio, Recording, Source, opened
 from .core.attempt import Claim
 from .core.handles import choice
 from .core.header import MODES
 from .core.model import Profile
 from .errors import UsageError
 from .prompts import Prompt, plain_digits
+from .results import Result
 from .scorings import Scorings
 from .store.profiles import checked_name
 from .store.roster import Roster
@@ -42,11 +43,21 @@ class Claims:
         if name is not None:
             if mode is not None:
                 choice("mode", mode, MODES)
-            self.roster.kept_out()  # it notes the time, so that the verdict need not
             return [self.roster.profile(checked_name(name), mode, has_prompt)]
         if not (claimed := self.candidates(has_prompt, mode)):
             raise UsageError(f"nobody who could match is enrolled in the store in {self.roster.store.folder}")
         return claimed
+
+    def among_those_kept_out(self, audio: Audio, digits: str, mode: Mode | None) -> Result | None:
+        """What the answer would be if they alone could get in. It is for the log, and None if there are none."""
+        if not (claimed := self.candidates(bool(digits), mode, kept_out=True)):
+            return None
+        first, *others = (
+            (scoring, [Claim(profile, digits or None) for profile in its])
+            for scoring, its in self._scorings.by_model(claimed)
+        )
+        attempt = Attempt(*first, audio.sample_rate, other_models=others, crowd=len(claimed), ranks=True)
+        return attempt.push_all(audio).finish()
 
     def attempt_on(
         self,

@@ -70,7 +70,11 @@ def _convert(kind: Any, value: Any, folder: Path, key: str) -> Any:
     if is_dataclass(kind) or origin is dict:
         if not isinstance(value, dict):
             raise UsageError(f"{key} must be a table, under the heading [{key}]")
-        return value if origin is dict else from_table(kind, value, folder, f"{key}.")
+        if origin is not dict:
+            return from_table(kind, value, folder, f"{key}.")
+        return {name: _convert(options[1], item, folder, f"{key}.{name}") for name, item in value.items()}
+    if kind is Any:
+        return value
     if type(value) not in {float: (int, float), Path: (str,)}.get(kind, (kind,)):
         raise UsageError(f"{key} must be {_KINDS[kind]}")  # not the value, which may be a password
     return folder / Path(value).expanduser() if kind is Path else value

@@ -32,6 +32,7 @@ class Visit:
         self, claims: Claims, name: str | None, mode: Mode | None, far: float | None, is_decoy: bool = False
     ) -> None:
         self._claims, self._name, self._mode, self._far, self._is_decoy = claims, name, mode, far, is_decoy
+        claims.roster.note_the_time()
         self._claimed: list[Profile] = []
         self._cores: dict[str, CoreVisit] = {}
         self._latest: Attempt | None = None

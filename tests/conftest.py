@@ -20,6 +20,7 @@ def private_data_folder(tmp_path, monkeypatch):
     """No test may touch the user's own store."""
     monkeypatch.setattr("edge_spkr.store.database.default_folder", lambda: tmp_path / "default-store")
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
 
 
 @pytest.fixture(scope="session", params=["synthetic", "real"])

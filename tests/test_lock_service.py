@@ -35,6 +35,10 @@ from support.speech import ROOT, enrol_synthetic, synthetic, synthetic_digits
         ("lockout.guesses_a_day = 0", "lockout.guesses_a_day must be from"),
         ('store = "absent"', "there is no store"),
         ("mode = challenge", "line 1"),
+        ("button.pin = 4\nbuttons.ann = 4", "button.pin and buttons.ann are the same pin"),
+        ('buttons.ann = "4"', "buttons.ann must be a whole number"),
+        ('prompt.sentences.say_digits = "Say it."', "needs {digits}"),
+        ('prompt.sentences.welcome = "Hello, {nmae}."', "cannot have {nmae}"),
     ],
 )
 def test_a_wrong_key_is_named(command, tmp_path, text, named):
@@ -134,14 +138,29 @@ def test_a_dry_run_speaks_its_prompt_and_moves_nothing(room, verifier, tmp_path)
     assert not (tmp_path / "moves").exists()
 
 
-def test_no_slow_unlock_and_no_child_of_one_moves_the_door_after_it_is_locked(tmp_path):
-    record = tmp_path / "moves"
-    unlock = ["sh", "-c", '(sleep 1.5; echo unlock >> "$0") & sleep 1.5; echo unlock >> "$0"', str(record)]
-    door = Door(Command(CommandConfig(unlock, ["sh", "-c", 'echo lock >> "$0"', str(record)])), 30)
-    assert door.pulse("ann") and door.pulse("bo")
-    door.shut()
-    time.sleep(2)
-    assert record.read_text().split()[-1] == "lock" and not door.is_open
+SLOW_UNLOCK = '(sleep 1.5; echo unlock >> "$0") & echo began >> "$0"; sleep 1.5; echo unlock >> "$0"'
+
+
+def test_a_slow_unlock_is_a_fault_and_nothing_of_it_moves_the_door_later(tmp_path):
+    record, faults = tmp_path / "moves", []
+    unlock, lock = (["sh", "-c", script, str(record)] for script in (SLOW_UNLOCK, 'echo lock >> "$0"'))
+    door = Door(Command(CommandConfig(unlock, lock), open_seconds=1), 1)
+    door.on_fault = faults.append
+    assert not door.pulse("ann") and faults == ["the door did not unlock: command.unlock did not finish in 1 s"]
+    time.sleep(1)
+    assert record.read_text().split() == ["began", "lock"] and not door.is_open
+
+
+def test_an_unlock_dies_with_a_lock_that_is_killed(command, tmp_path):
+    record, config = tmp_path / "moves", tmp_path / "lock.toml"
+    unlock, lock = (json.dumps(["sh", "-c", script, str(record)]) for script in (SLOW_UNLOCK, 'echo lock >> "$0"'))
+    config.write_text(f"[command]\nunlock = {unlock}\nlock = {lock}\n")
+    with Running("lock", config, "--open") as opening:
+        wait_until(record.exists)
+        opening.process.kill()
+        assert command("lock", config, "--shut").status == 0
+        time.sleep(1.7)
+    assert record.read_text().split() == ["began", "lock"]
 
 
 @pytest.mark.parametrize(("unlock", "lock", "fault"), [("false", "true", "unlock"), ("true", "false", "lock")])

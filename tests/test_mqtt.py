@@ -4,10 +4,13 @@ import json
 import signal
 import time
 from dataclasses import replace
+from hashlib import sha256
 
 import pytest
 
-from edge_spkr.lock.mqtt import Publisher
+from edge_spkr import EdgeSpkrError
+from edge_spkr.lock.home_assistant import HomeAssistant
+from edge_spkr.lock.mqtt import Publisher, try_broker
 from edge_spkr.store.audit import Entry
 from support.sound_server import wait_until
 
@@ -48,7 +51,7 @@ def test_an_accept_that_a_hung_broker_would_deliver_late_is_dropped(broker):
     broker.process.send_signal(signal.SIGCONT)
     publisher.publish(Entry.note("lock", "fault", "the next one"))
     wait_until(lambda: "the next one" in heard.get("edge-spkr/door/event", ""))
-    assert "edge-spkr/door/speaker" not in heard and broker.log.read_text().count("'edge-spkr/door/event'") == 2
+    assert "ann" not in heard["edge-spkr/door/speaker"] and broker.log.read_text().count("'edge-spkr/door/event'") == 2
     publisher.close()
     client.disconnect()
 
@@ -57,3 +60,40 @@ def test_plain_mqtt_to_a_tls_port_is_reported(broker, caplog):
     publisher = Publisher(replace(broker.config(), tls=False, ca_file=None))
     wait_until(lambda: "set mqtt.tls = true" in caplog.text)
     publisher.close()
+
+
+def test_home_assistant_sees_a_lock_that_takes_no_orders(broker):
+    def value(topic):
+        return wait_until(lambda: heard.pop(f"edge-spkr/door/{topic}", None))
+
+    secret, enrolled, (client, heard) = "a secret of enough length", {"ann"}, broker.watch()
+    lock = HomeAssistant(replace(broker.config(), secret=secret), enrolled.__contains__)
+    assert [value(topic) for topic in ("open", "locked_out", "microphone_fault")] == ["OFF"] * 3
+    described = [json.loads(text) for topic, text in dict(heard).items() if topic.endswith("/config")]
+    assert len({each["unique_id"] for each in described}) == 8 and "command_topic" not in str(described)
+    lock.state("open", True)
+    lock.bell()
+    assert value("open") == "ON" and json.loads(value("bell"))["event_type"] == "ring"
+    lock.visit(Entry(1.0, "lock", "ann", "reject", "other_voice", likely="bob"))
+    event = json.loads(text := value("visit"))
+    assert (event["event_type"], event["name"], event["likely"]) == ("refused", None, "bob")
+    inner = sha256(f"{secret}edge-spkr/door/visit{text[:-66]}".encode()).hexdigest()
+    assert event["signature"] == sha256(f"{secret}{inner}".encode()).hexdigest()
+    assert value("speaker") == '{"name": null}'
+    lock.attempt(Entry(1.0, "lock", "ann", "accept", "match"))
+    assert value("speaker") == '{"name": "ann"}'
+    enrolled.clear()
+    assert value("speaker") == '{"name": null}'
+    assert broker.log.read_text().count("Received SUBSCRIBE") == 1  # the watcher's
+    lock.publisher.close()
+    client.disconnect()
+
+
+def test_trying_the_broker_names_the_fault_and_publishes_nothing(broker):
+    assert try_broker(broker.config()).startswith("signed in")
+    plain = replace(broker.config(), tls=False, ca_file=None)
+    wrong = {"refused": broker.config("guess"), "certificate": broker.config(trusting="other"), "mqtt.tls": plain}
+    for cause, config in wrong.items():
+        with pytest.raises(EdgeSpkrError, match=cause):
+            try_broker(config)
+    assert "PUBLISH" not in broker.log.read_text()

@@ -9,13 +9,14 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ..audio.raw import RawFile
 from ..audio.sources import Source
 from ..core.header import BACKENDS
 from ..errors import EdgeSpkrError, EnrolmentRefused, UsageError
 from ..verifier import ENGINES, Verifier
+from ..verifier.people import Limits
 
 SUCCESS, REJECT, ERROR, RETRY = 0, 1, 2, 3
 STATUS = {"accept": SUCCESS, "reject": REJECT, "retry": RETRY}
@@ -75,6 +76,19 @@ def add_raw_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--raw", metavar="FORMAT", help="the files are bare samples: ENCODING,RATE[,CHANNELS], as in S16_LE,16000"
     )
+
+
+def add_limit_options(parser: argparse.ArgumentParser) -> None:
+    guest = parser.add_argument_group("for a guest", '"never" or "any" removes a limit')
+    guest.add_argument("--from", dest="start", metavar="DATE", help="their first day, or a time")
+    guest.add_argument("--until", metavar="DATE", help="their last day, as in 2031-03-25, or a time, 2031-03-25T18:00")
+    guest.add_argument("--days", help="such as mon-fri, or tue,sat")
+    guest.add_argument("--hours", help="such as 08:00-18:00")
+
+
+def limits_of(args: Arguments) -> Limits:
+    given = {key: text for key in Limits.__annotations__ if (text := getattr(args, key)) is not None}
+    return cast(Limits, {key: None if text.lower() in ("never", "any") else text for key, text in given.items()})
 
 
 def source_of(args: Arguments, file: str | Path) -> Source:

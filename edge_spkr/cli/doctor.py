@@ -14,7 +14,7 @@ def add_commands(commands: Any) -> None:
     parser = add_command(commands, "doctor", doctor)
     parser.add_argument("--seconds", type=float, default=4.0, help="how long to listen (default: 4)")
     parser.add_argument(
-        "--config", metavar="CONFIG.toml", type=Path, help="check this lock's microphone and spoken prompt"
+        "--config", metavar="CONFIG.toml", type=Path, help="also try this lock's parts: it speaks, and UNLOCKS the door"
     )
     add_audio_options(parser)
 
@@ -22,6 +22,7 @@ def add_commands(commands: Any) -> None:
 def doctor(args: Arguments) -> int | None:
     """Check the microphone, and measure this board's speed."""
     from ..live.doctor import examine
+    from ..lock.checks import try_parts
     from ..lock.config import LockConfig
     from ..lock.voice import MutePrompt, Voice
     from ..settings import read_settings
@@ -38,11 +39,15 @@ def doctor(args: Arguments) -> int | None:
             lambda: note(f"Speak normally for {args.seconds:g} s."),
         )
         findings.people = [each for each in verifier.people() if each.note]
-    try:
-        Voice(config.prompt).check()
-        findings.prompt = "good" if config.prompt.speak else "off"
-    except MutePrompt as error:
-        findings.prompt = str(error)
-        findings.fault = findings.fault or (findings.prompt if args.config else None)
+    if args.config:
+        speaker, *others = checks = try_parts(config, args.config)
+        findings.prompt, findings.parts = speaker.finding, {each.part: each.finding for each in others}
+        findings.fault = findings.fault or next((each.finding for each in checks if each.is_fault), None)
+    else:
+        try:
+            Voice(config.prompt).check()
+            findings.prompt = "good"
+        except MutePrompt as error:
+            findings.prompt = str(error)
     output(args, asdict(findings), columns(findings.rows()))
     return ERROR if findings.fault else None

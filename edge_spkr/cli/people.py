@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import argparse
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from ..core.calibration_table import rarest_rate
 from ..core.header import MODES
@@ -17,15 +16,17 @@ from ..store.database import Store
 from ..store.profiles import checked_name
 from ..store.roster import Person, Roster
 from ..verifier import Verifier
-from ..verifier.people import Limits, People
+from ..verifier.people import People
 from ..wording import ADVICE, DROPPED_ZERO
 from .common import (
     ERROR,
     Arguments,
     add_audio_options,
     add_command,
+    add_limit_options,
     add_raw_option,
     columns,
+    limits_of,
     note,
     open_verifier,
     output,
@@ -52,7 +53,13 @@ def add_commands(commands: Any) -> None:
         "--add", action="store_true", help="extend the profile with takes from another day, room or microphone"
     )
     parser.add_argument("--undo", action="store_true", help="take back the latest --add")
-    _add_limit_options(parser)
+    parser.add_argument(
+        "--lock",
+        type=Path,
+        metavar="CONFIG.toml",
+        help="have this lock guide the person at the door, and return at once",
+    )
+    add_limit_options(parser)
     add_raw_option(parser)
     add_audio_options(parser)
     add_command(commands, "list", list_people)
@@ -62,21 +69,8 @@ def add_commands(commands: Any) -> None:
     add_command(commands, "disable", disable).add_argument("name", metavar="NAME")
     parser = add_command(commands, "enable", enable)
     parser.add_argument("name", metavar="NAME")
-    _add_limit_options(parser)
+    add_limit_options(parser)
     add_command(commands, "unpin", unpin)
-
-
-def _add_limit_options(parser: argparse.ArgumentParser) -> None:
-    guest = parser.add_argument_group("for a guest", '"never" or "any" removes a limit')
-    guest.add_argument("--from", dest="start", metavar="DATE", help="their first day, or a time")
-    guest.add_argument("--until", metavar="DATE", help="their last day, as in 2031-03-25, or a time, 2031-03-25T18:00")
-    guest.add_argument("--days", help="such as mon-fri, or tue,sat")
-    guest.add_argument("--hours", help="such as 08:00-18:00")
-
-
-def _limits(args: Arguments) -> Limits:
-    given = {key: text for key in Limits.__annotations__ if (text := getattr(args, key)) is not None}
-    return cast(Limits, {key: None if text.lower() in ("never", "any") else text for key, text in given.items()})
 
 
 def demo(args: Arguments) -> int | None:
@@ -93,10 +87,12 @@ def enroll(args: Arguments) -> None:
     """Make a profile from files or the microphone."""
     if args.undo:
         return _undo_addition(args)
+    if args.lock:
+        return _arm(args)
     with open_verifier(args) as verifier:
         args.mode = verifier.mode_to_enrol(args.name, args.mode, args.overwrite, args.add)
         files, texts = _listed_takes(args)
-        options: dict[str, Any] = {"mode": args.mode, "overwrite": args.overwrite, "add": args.add, **_limits(args)}
+        options: dict[str, Any] = {"mode": args.mode, "overwrite": args.overwrite, "add": args.add, **limits_of(args)}
         if files:
             progress = verifier.enroll(
                 args.name,
@@ -130,8 +126,25 @@ def enroll(args: Arguments) -> None:
     )
 
 
+def _arm(args: Arguments) -> None:
+    from ..lock import arming, local
+    from ..lock.config import LockConfig
+    from ..settings import read_settings
+
+    if args.files or any((args.takes, args.store, args.model, args.embedder, args.device, args.channel is not None)):
+        raise UsageError("with --lock, the store, the model and the microphone are the lock's own; give no others")
+    config = read_settings(args.lock, LockConfig)
+    plan = {"name": args.name, "mode": args.mode, "overwrite": args.overwrite, "add": args.add, **limits_of(args)}
+    with Verifier(config.store) as verifier:
+        text = arming.arm(verifier, config, plan)
+    stopped = "" if local.is_running(args.lock) else " The lock is not running: start it first."
+    output(
+        args, {"armed": args.name, "seconds": arming.ARMED_SECONDS}, f"{text}{stopped} The log will say how it went."
+    )
+
+
 def _undo_addition(args: Arguments) -> None:
-    if args.files or args.takes or args.overwrite or _limits(args):
+    if args.files or args.takes or args.overwrite or args.lock or limits_of(args):
         raise UsageError("--undo takes only a name, and perhaps --mode; do one thing at a time")
     name = checked_name(args.name)
     profiles.undo_addition(Store(args.store), name, args.mode)
@@ -237,7 +250,7 @@ def disable(args: Arguments) -> None:
 def enable(args: Arguments) -> None:
     """Let a disabled person in again. With a guest's limits, change only those."""
     with People(args.store) as verifier:
-        if limits := _limits(args):
+        if limits := limits_of(args):
             verifier.set_limits(args.name, **limits)
         else:
             verifier.enable(args.name)

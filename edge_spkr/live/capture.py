@@ -88,7 +88,7 @@ def main(request: dict[str, Any]) -> None:
         return
     try:
         if request["list"]:
-            say(devices=[device for device in sounddevice.query_devices() if device["max_input_channels"]])
+            say(devices=list(sounddevice.query_devices()))
         else:
             capture(sounddevice, request["device"], request["channel"])
     except (sounddevice.PortAudioError, ValueError) as error:

@@ -21,7 +21,7 @@ from ..store.roster import Person
 from ..terms import Reason
 from ..wording import ADVICE
 from .levels import Levels
-from .microphone import Microphone, input_devices
+from .microphone import Microphone, input_devices, output_devices
 
 
 @dataclass
@@ -30,18 +30,21 @@ class Findings:
     latency_ms: float
     cpu_percent: float  # of one core, while someone speaks
     devices: list[str] = field(default_factory=list)
+    outputs: list[str] = field(default_factory=list)
     microphone: str | None = None
     channels: list[Levels] = field(default_factory=list)
     losses: int = 0
     refusal: Reason | None = None  # the reason why an enrolment would refuse what was heard
     people: list[Person] = field(default_factory=list)  # those who should enrol again
     prompt: str | None = None  # whether the lock could speak its prompt
+    parts: dict[str, str] = field(default_factory=dict)  # what came of trying the lock's other parts
     fault: str | None = None
 
     def rows(self) -> list[tuple[str, str]]:
         rows = [("Kernels", self.kernels), ("Latency", f"{self.latency_ms:.2f} ms from the last sample to the verdict")]
         rows.append(("CPU load", f"{self.cpu_percent:.2f}% of one core while someone speaks"))
         rows += [("Input device", device) for device in self.devices]
+        rows += [("Output device", device) for device in self.outputs]
         if self.microphone:
             rows += [("Listened to", self.microphone), ("Overflows", str(self.losses))]
         for number, levels in enumerate(self.channels):
@@ -56,6 +59,7 @@ class Findings:
         if self.channels:
             rows.append(("For enrolling", ADVICE[self.refusal] if self.refusal else "good"))
         rows += [("Spoken prompt", self.prompt)] if self.prompt else []
+        rows += self.parts.items()
         rows += [(person.name, person.note) for person in self.people]
         return [*rows, ("Fault", self.fault)] if self.fault else rows
 
@@ -89,6 +93,7 @@ def examine(
         for each in input_devices():
             offer = f"{each['max_input_channels']} channels, {each['default_samplerate']:.0f} Hz"
             findings.devices.append(f"{each['index']}: {each['name']} ({offer})")
+        findings.outputs = [each["name"] for each in output_devices()]
         with Microphone(device, channel) as microphone:
             first = microphone.read()
             ask_to_speak()

@@ -120,10 +120,18 @@ class _CaptureProcess:
             return
 
 
-def input_devices() -> list[dict[str, Any]]:
+def _devices(channels: str) -> list[dict[str, Any]]:
     process = _CaptureProcess(list=True)
     process.kill()
-    return process.greeting["devices"]
+    return [device for device in process.greeting["devices"] if device[channels]]
+
+
+def input_devices() -> list[dict[str, Any]]:
+    return _devices("max_input_channels")
+
+
+def output_devices() -> list[dict[str, Any]]:
+    return _devices("max_output_channels")
 
 
 class Microphone:

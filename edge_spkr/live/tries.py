@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..attempt import Attempt
 from ..core.header import VISIT_TRIES, WAIT_SECONDS
+from ..errors import AudioError
 from ..prompts import Prompt
 from ..results import Result
 from ..visit import Visit
@@ -23,6 +24,7 @@ class Request:
 
     digits: str = ""  # of the prompt
     refused: Result | None = None  # the try before
+    number: int = 1  # of this try
 
     @property
     def preamble(self) -> str:
@@ -39,7 +41,9 @@ class Request:
 @dataclass(frozen=True)
 class Try:
     result: Result
-    attempt: Attempt | None = None  # None if nobody spoke
+    attempt: Attempt | None = None  # None if nobody spoke, or nobody could match
+    utterance: Utterance | None = None
+    digits: str = ""
 
 
 def hear_tries(
@@ -51,17 +55,20 @@ def hear_tries(
     overheard: Utterance | None = None,
     first_prompt: str | None = None,
 ) -> Iterator[Try]:
-    """Until one is accepted, none is left, or the speaker has gone. `overheard` is a first try that nobody asked
-    for."""
+    """Until one is accepted, none is left, or the speaker has gone. `overheard` is a first try that nobody asked for.
+
+    A try that an error cuts short is given too, as a retry, before the error is raised: it may have been a guess."""
     refused, utterance, used = None, overheard, set[str]()
     for number in range(MOST_ROUNDS):
-        prompt = _fresh_prompt(used) if is_challenge and (number or not first_prompt) else None
-        digits = prompt.digits if prompt else "" if number else first_prompt or ""
+        prompt = _fresh_prompt(used) if is_challenge or (first_prompt and not number) else None
+        if prompt and first_prompt and not number:
+            prompt.digits = first_prompt
+        digits = prompt.digits if prompt else ""
         used.add(digits)
         if number or not overheard:
             if utterance:
                 utterance.skip()
-            ask(Request(digits, refused))
+            ask(Request(digits, refused, VISIT_TRIES + 1 - visit.tries_left))
             if prompt:
                 prompt.shown()
             utterance = listener.wait_for_speech(WAIT_SECONDS)
@@ -69,11 +76,20 @@ def hear_tries(
             yield Try(Result("retry", "no_speech"))
             return
         if not visit.has_anyone(bool(digits)):
-            yield Try(Result("reject", "nobody_enrolled"))
+            utterance.skip()
+            yield Try(Result("reject", "nobody_enrolled"), None, utterance, digits)
             return
-        attempt = visit.stream(sample_rate=utterance.sample_rate, prompt=prompt or digits or None)
-        refused = utterance.judge(attempt, lambda prompt=prompt: bool(prompt and prompt.expired))  # type: ignore[misc]
-        yield Try(refused, attempt)
+        attempt = visit.stream(sample_rate=utterance.sample_rate, prompt=prompt)
+        try:
+            refused = utterance.judge(attempt, lambda prompt=prompt: bool(prompt and prompt.expired))  # type: ignore[misc]
+        except AudioError:
+            raise
+        except Exception:
+            so_far = attempt.finish()
+            if so_far or so_far.was_a_guess:
+                yield Try(replace(so_far, verdict="retry", reason="audio_lost", name=None, was_a_guess=True), attempt)
+            raise
+        yield Try(refused, attempt, utterance, digits)
         if not visit.tries_left or refused.reason in FINAL_REASONS:
             return
 

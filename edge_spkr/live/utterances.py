@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..attempt import Attempt
-from ..audio.sources import speech_clarity
+from ..audio.sources import Audio, speech_clarity
 from ..core.frontend import Endpointer, Frontend
 from ..core.header import PRE_ROLL_SECONDS
 from ..core.model import Model
@@ -101,6 +101,7 @@ class Utterance:
         self.sample_rate = start[-1].block.sample_rate
         self._channel = int(np.argmax([speech_clarity(f) if f["voiced"].any() else -np.inf for f in start[-1].frames]))
         self.audio_lost = start[-1].block.after_loss
+        self._taken: list[np.ndarray] = []
         self._endpointer, self._has_begun, self._captured_at = Endpointer(model), False, 0.0
 
     def blocks(self) -> Iterator[np.ndarray]:
@@ -110,7 +111,12 @@ class Utterance:
             self.audio_lost |= heard.block.after_loss and self._has_begun
             self._has_begun, self._captured_at = True, heard.block.captured_at
             self._endpointer.push(heard.frames[self._channel])
-            yield heard.block.samples[:, self._channel]
+            self._taken.append(heard.block.samples[:, self._channel])
+            yield self._taken[-1]
+
+    def audio(self) -> Audio:
+        """All that `blocks` has given."""
+        return Audio(np.concatenate([np.zeros(0, np.int32), *self._taken]), self.sample_rate)
 
     def _has_ended(self, pause_seconds: float, longest_seconds: float) -> bool:
         return not self._pending and self._endpointer.ended(pause_seconds, longest_seconds)

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
-import signal
 import subprocess
-import time
-from contextlib import suppress
 from typing import Protocol
 
 from ..errors import EdgeSpkrError, UsageError
@@ -15,7 +12,9 @@ from .config import CommandConfig, RelayConfig, Wiring
 from .pins import gpio
 
 LOCK_COMMAND_SECONDS = 10
-QUICK_FAILURE_SECONDS = 0.5  # an unlock that is still running after this long is taken to be working
+UNLOCK_COMMAND_SECONDS = 10
+# It leads a process group, and kills it if its input closes with no word, as it does when the lock is killed.
+_GUARD = ["/bin/sh", "-c", "read word || kill -KILL 0"]
 
 
 class DoorFault(EdgeSpkrError):
@@ -25,8 +24,7 @@ class DoorFault(EdgeSpkrError):
 class Actuator(Protocol):
     def unlock(self, name: str) -> None: ...
 
-    def lock(self) -> str | None:
-        """Returns what went wrong with the unlocking, if that has only now come to light."""
+    def lock(self) -> None: ...
 
 
 class Relay:
@@ -51,40 +49,23 @@ class Relay:
         self._pin.input_with_pull("up")
 
 
-class _Program:
-    """It has a process group of its own, so that whatever it starts can be ended with it."""
-
-    def __init__(self, key: str, command: list[str], environment: dict[str, str] | None = None) -> None:
-        self._key = key
-        try:
-            self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, env=environment, start_new_session=True)
-        except OSError as error:
-            raise DoorFault(f"command.{key} cannot be run: {error.strerror}") from None
-
-    def has_succeeded(self, seconds: float) -> bool:
-        """False if it is still running. It is not reaped, so that its group's number cannot pass to another."""
-        deadline = time.monotonic() + seconds
-        while not (ended := os.waitid(os.P_PID, self._process.pid, os.WEXITED | os.WNOWAIT | os.WNOHANG)):
-            if time.monotonic() >= deadline:
-                return False
-            time.sleep(0.01)
-        if ended.si_status:
-            raise DoorFault(f"command.{self._key} failed with status {ended.si_status}")
-        return True
-
-    def end(self, with_its_group: bool = True) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            if with_its_group:
-                os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.wait()
+def _run(key: str, command: list[str], seconds: float, group: int, environment: dict[str, str] | None = None) -> None:
+    try:
+        ran = subprocess.run(command, stdin=subprocess.DEVNULL, env=environment, process_group=group, timeout=seconds)
+    except OSError as error:
+        raise DoorFault(f"command.{key} cannot be run: {error.strerror}") from None
+    except subprocess.TimeoutExpired:
+        raise DoorFault(f"command.{key} did not finish in {seconds:g} s") from None
+    if ran.returncode:
+        raise DoorFault(f"command.{key} failed with status {ran.returncode}")
 
 
 class Command:
     """Runs programs with no shell. The speaker's name reaches them only in EDGE_SPKR_NAME."""
 
-    def __init__(self, config: CommandConfig) -> None:
-        self._config = config
-        self._unlocking: _Program | None = None
+    def __init__(self, config: CommandConfig, open_seconds: float = UNLOCK_COMMAND_SECONDS) -> None:
+        self._config, self._unlock_seconds = config, min(max(open_seconds, 1), UNLOCK_COMMAND_SECONDS)
+        self._guard: subprocess.Popen[bytes] | None = None  # of all that the latest unlock started
 
     def check(self) -> None:
         for key, command in (("unlock", self._config.unlock), ("lock", self._config.lock)):
@@ -92,36 +73,22 @@ class Command:
                 raise UsageError(f"command.{key}: cannot find the program {command[0]!r}")
 
     def _stop_unlocking(self) -> None:
-        unlocking, self._unlocking = self._unlocking, None
-        if unlocking:
-            try:
-                unlocking.has_succeeded(0)
-            finally:
-                unlocking.end()  # it must not finish unlocking later
+        guard, self._guard = self._guard, None
+        if guard:
+            guard.communicate()
 
     def unlock(self, name: str) -> None:
-        with suppress(DoorFault):
-            self._stop_unlocking()
-        self._unlocking = _Program("unlock", self._config.unlock, {**os.environ, "EDGE_SPKR_NAME": name})
-        try:
-            self._unlocking.has_succeeded(QUICK_FAILURE_SECONDS)
-        except DoorFault:
-            self._stop_unlocking()  # which raises it again
+        self._stop_unlocking()
+        self._guard = subprocess.Popen(_GUARD, stdin=subprocess.PIPE, process_group=0)
+        environment = {**os.environ, "EDGE_SPKR_NAME": name}
+        _run("unlock", self._config.unlock, self._unlock_seconds, self._guard.pid, environment)
 
-    def lock(self) -> str | None:
-        late_fault = None
-        try:
-            self._stop_unlocking()
-        except DoorFault as fault:
-            late_fault = str(fault)
+    def lock(self) -> None:
+        self._stop_unlocking()  # nothing may finish unlocking later
         if self._config.lock:
-            locking, succeeded = _Program("lock", self._config.lock), False
-            try:
-                if not (succeeded := locking.has_succeeded(LOCK_COMMAND_SECONDS)):
-                    raise DoorFault(f"command.lock did not finish in {LOCK_COMMAND_SECONDS} s")
-            finally:
-                locking.end(with_its_group=not succeeded)
-        return late_fault
+            with subprocess.Popen(_GUARD, stdin=subprocess.PIPE, process_group=0) as guard:
+                _run("lock", self._config.lock, LOCK_COMMAND_SECONDS, guard.pid)
+                guard.communicate(b"what it has started may go on\n")
 
 
 class Unwired:
@@ -134,5 +101,7 @@ class Unwired:
         return
 
 
-def actuator_for(wiring: Wiring) -> Actuator:
-    return Relay(wiring.relay) if wiring.relay else Command(wiring.command) if wiring.command else Unwired()
+def actuator_for(wiring: Wiring, open_seconds: float = UNLOCK_COMMAND_SECONDS) -> Actuator:
+    if wiring.relay:
+        return Relay(wiring.relay)
+    return Command(wiring.command, open_seconds) if wiring.command else Unwired()

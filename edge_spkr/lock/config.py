@@ -4,12 +4,19 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations
 from pathlib import Path
 from typing import Literal
 
 from ..core.delays import LockoutPolicy
 from ..errors import UsageError, require_within
+from ..store.profiles import checked_name
 from ..terms import Mode
+from .sentences import Sentences, check_sentences
+
+GATE = "lock"  # in the log, and among the lockouts
+SHORTEST_SECRET = 16
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,17 @@ class MicrophoneConfig:
 @dataclass(frozen=True)
 class ButtonConfig:
     pin: int  # wired to ground
+
+
+@dataclass(frozen=True)
+class KeypadConfig:
+    device: Path
+
+
+@dataclass(frozen=True)
+class AdminConfig:
+    host: str = "127.0.0.1"
+    port: int = 8080
 
 
 @dataclass(frozen=True)
@@ -48,9 +66,16 @@ class PromptConfig:
     voice: str = "en"
     device: str | None = None
     echo_seconds: float = 0.3
+    beep: bool = True
+    sentences: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         require_within("prompt.echo_seconds", self.echo_seconds, 0.1, 5)
+        check_sentences(self.sentences)
+
+    @cached_property
+    def in_words(self) -> Sentences:
+        return Sentences(self.voice, self.sentences)
 
 
 @dataclass(frozen=True)
@@ -63,6 +88,7 @@ class MqttConfig:
     ca_file: Path | None = None
     device_id: str = "door"
     discovery_prefix: str = "homeassistant"
+    secret: str | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         require_within("mqtt.port", 1 if self.port is None else self.port, 1, 65535)
@@ -79,6 +105,12 @@ class MqttConfig:
             raise UsageError("mqtt.ca_file needs mqtt.tls = true")
         if self.password is not None and self.username is None:
             raise UsageError("mqtt.password needs mqtt.username")
+        if self.secret is not None and len(self.secret) < SHORTEST_SECRET:
+            raise UsageError(f"mqtt.secret needs at least {SHORTEST_SECRET} characters")
+
+    @property
+    def address(self) -> tuple[str, int]:
+        return self.host, self.port or (8883 if self.tls else 1883)
 
 
 @dataclass(frozen=True)
@@ -96,10 +128,15 @@ class LockConfig:
     start: Literal["button", "speech"] | None = None
     far: float | None = None
     open_seconds: float = 3.0
+    learn: bool = True
     microphone: MicrophoneConfig = field(default_factory=MicrophoneConfig)
     prompt: PromptConfig = field(default_factory=PromptConfig)
     lockout: LockoutPolicy = field(default_factory=LockoutPolicy)
     button: ButtonConfig | None = None
+    buttons: dict[str, int] = field(default_factory=dict)  # each person's pin
+    inside_button: ButtonConfig | None = None
+    keypad: KeypadConfig | None = None
+    admin: AdminConfig | None = None
     relay: RelayConfig | None = None
     command: CommandConfig | None = None
     mqtt: MqttConfig | None = None
@@ -109,14 +146,25 @@ class LockConfig:
         require_within("far", 0.001 if self.far is None else self.far, 1e-8, 0.1)
         if self.relay and self.command:
             raise UsageError("give either [relay] or [command], not both")
-        if self.start == "button" and not self.button:
-            raise UsageError('start = "button" needs button.pin')
-        if self.button and self.relay and self.button.pin == self.relay.pin:
-            raise UsageError("button.pin and relay.pin are the same pin")
+        if self.start == "button" and not self.can_be_called:
+            raise UsageError('start = "button" needs button.pin, [buttons] or keypad.device')
+        self._check_pins()
         if self.mode == "free" and self.starts_on_speech and (self.relay or self.command):
             raise UsageError(
                 'mode = "free" with start = "speech" would unlock whenever an owner talks nearby; use a button'
             )
+
+    def _check_pins(self) -> None:
+        parts = {"button": self.button, "inside_button": self.inside_button, "relay": self.relay}
+        pins = {f"{key}.pin": part.pin for key, part in parts.items() if part}
+        pins |= {f"buttons.{checked_name(name)}": pin for name, pin in self.buttons.items()}
+        for (first, pin), (second, other_pin) in combinations(pins.items(), 2):
+            if pin == other_pin:
+                raise UsageError(f"{first} and {second} are the same pin")
+
+    @property
+    def can_be_called(self) -> bool:
+        return bool(self.button or self.buttons or self.keypad)
 
     @property
     def wiring(self) -> Wiring:
@@ -124,4 +172,4 @@ class LockConfig:
 
     @property
     def starts_on_speech(self) -> bool:
-        return self.start == "speech" or self.button is None
+        return self.start == "speech" or not self.can_be_called

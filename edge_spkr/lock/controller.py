@@ -1,30 +1,34 @@
-"""The lock's loop: wait for a button or speech, prompt, listen, decide, open."""
+"""The lock's loop: wait for a call or speech, prompt, listen, decide, open."""
 
 from __future__ import annotations
 
 import logging
-import threading
 import time
 from collections.abc import Callable
-from typing import Protocol
+from contextlib import suppress
 
-from ..access.gate import Arrival, Gate
+from ..access.gate import Arrival, Cancelled, Gate
+from ..audio.sources import Audio
 from ..clock import Clock
-from ..errors import EdgeSpkrError, SilentMicrophone
+from ..enrolment import Enrolment
+from ..errors import EdgeSpkrError, EnrolmentRefused, MicrophoneError, SilentMicrophone
+from ..live.guide import gather_takes
 from ..live.microphone import Block, BlockSource
-from ..live.tries import Request
 from ..live.utterances import Listener, Utterance
 from ..results import Result
-from ..store import audit
+from ..store import audit, codes, profiles
 from ..store.audit import Entry
 from ..store.lockout import Lockout
 from ..verifier import Verifier
-from ..wording import NOT_RECOGNISED, duration
+from ..wording import FINAL_REASONS
+from . import arming
 from .actuators import DoorFault
-from .config import LockConfig
+from .config import GATE, LockConfig
 from .door import Door
+from .doorstep import Doorstep, Speaker
+from .entrance import Entrance
+from .reports import Reports
 
-GATE = "lock"
 ROUND_SECONDS = 10.0
 FAULT_PAUSE_SECONDS = 1.0
 
@@ -35,13 +39,6 @@ class StuckOpen(DoorFault):
     """It ends the service, so that its stop step and a fresh start try again."""
 
 
-class Doorstep(Protocol):
-    """All that the person at the door is told."""
-
-    def tell(self, text: str, aloud: bool = True) -> float:
-        """Returns once it has been said, with the seconds for which its echo may last."""
-
-
 class Controller:
     def __init__(
         self,
@@ -49,118 +46,160 @@ class Controller:
         verifier: Verifier,
         source: BlockSource,
         door: Door,
-        doorstep: Doorstep,
+        speaker: Speaker,
+        entrance: Entrance,
+        reports: Reports,
         *,
-        publish: Callable[[Entry], object] = lambda entry: None,
         alive: Callable[[], None] = lambda: None,
         clock: Clock | None = None,
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
-        self._config, self._verifier, self._door, self._doorstep = config, verifier, door, doorstep
-        self._gate, self._alive, self._sleep = Gate(GATE, verifier, publish), alive, sleep
+        self._config, self._verifier, self._door, self._speaker = config, verifier, door, speaker
+        self._entrance, self._calls, self._reports = entrance, entrance.calls, reports
+        self._alive, self._clock, self._sleep, self._say = alive, clock, sleep, config.prompt.in_words
+        self._gate = Gate(GATE, verifier, reports.attempt, config.learn, conclude=reports.visit, clock=clock)
         self._listener = Listener(source, verifier.scoring().model, self._heard_block)
+        self._doorstep = Doorstep(speaker, self._listener, self._say)
         self.lockout = Lockout(verifier.store, GATE, config.lockout, clock)
-        self.pressed = threading.Event()
-        self._fault: str | None = None
-        self._told_to_wait = self._unlocked = False
-        door.on_fault = self.note_fault
-
-    def note_fault(self, text: str) -> None:
-        log.warning("fault: %s", text)
-        self._gate.note("fault", text)
+        self.pressed = self._calls.pressed
+        self._fault: type | None = None
+        self._is_serving = self._told_to_wait = self._unlocked = False
 
     def _heard_block(self, block: Block) -> None:
         self._alive()
         if self._door.stuck_open:
             raise StuckOpen("the door could not be locked")
+        if self._is_serving and self._calls.overtaken.is_set():
+            raise Cancelled
 
     def step(self) -> None:
-        """One wait of a few seconds, or one attempt. A fault is logged once and leaves the door shut."""
+        """One wait of a few seconds, or one call. A fault is logged once and leaves the door shut."""
         self._alive()
         try:
-            self._wait_and_attempt()
+            self._wait_and_serve()
         except StuckOpen:
             raise
         except EdgeSpkrError as error:
-            if self._fault != type(error).__name__:
-                self.note_fault(str(error))
-            self._fault = type(error).__name__
-            if self._door.stuck_open:
-                raise StuckOpen("the door could not be locked") from None
-            if not isinstance(error, SilentMicrophone):  # a noise gate may open at any moment
-                self.pressed.clear()
-                self._sleep(FAULT_PAUSE_SECONDS)
-
-    def _wait_and_attempt(self) -> None:
-        utterance = None
-        if self._config.starts_on_speech:
-            utterance = self._listener.wait_for_speech(ROUND_SECONDS, self.pressed.is_set)
+            self._after_fault(error)
         else:
-            self._listener.idle(ROUND_SECONDS, self.pressed.is_set)
-        by_button, delay = self.pressed.is_set(), self.lockout.seconds_left()
-        has_anyone = self._verifier.candidates(
-            self._config.mode == "challenge", self._config.mode
-        )  # guests' time is noted too
-        if by_button or utterance:
-            try:
-                self._greet(None if by_button else utterance, delay, bool(has_anyone))
-            finally:
-                self.pressed.clear()
-        if self._fault:
-            log.warning("working again")
-        self._fault = None
+            if self._fault:
+                log.warning("working again")
+            self._fault = None
+            self._reports.state("microphone_fault", False)
 
-    def _greet(self, overheard: Utterance | None, delay: float, has_anyone: bool) -> None:
-        mode = self._config.mode
-        if delay:
-            if not (overheard and self._told_to_wait):
-                self._tell(_wait_for(delay))
+    def _after_fault(self, error: EdgeSpkrError) -> None:
+        if self._fault is not type(error):
+            self._entrance.note_fault(str(error))
+        self._fault = type(error)
+        self._reports.state("microphone_fault", isinstance(error, MicrophoneError))
+        if self._door.stuck_open:
+            raise StuckOpen("the door could not be locked") from None
+        if isinstance(error, SilentMicrophone):  # a noise gate may open at any moment
+            return
+        with suppress(EdgeSpkrError):  # the loudspeaker may be what has failed
+            if self._calls.news:
+                self._speaker.tell(self._calls.news.pop())
+            elif self.pressed.is_set():
+                fault = "microphone_fault" if isinstance(error, MicrophoneError) else "door_fault"
+                self._speaker.tell(f"{self._say(fault)} {self._way_in()}".strip())
+        self._calls.take()
+        self._calls.done()
+        self._sleep(FAULT_PAUSE_SECONDS)
+
+    def _wait_and_serve(self) -> None:
+        utterance = None
+        if self._fault and self.pressed.is_set():
+            self._listener.hear()  # nobody is prompted while the microphone is still missing
+        if self._config.starts_on_speech:
+            utterance = self._listener.wait_for_speech(ROUND_SECONDS, self._calls.is_waiting)
+        else:
+            self._listener.idle(ROUND_SECONDS, self._calls.is_waiting)
+        self._verifier.claims.roster.note_the_time()
+        if self._calls.news:
+            self._doorstep.tell(self._calls.news.pop())
+        elif self.pressed.is_set() or utterance:
+            caller, self._is_serving = self._calls.take(), True
+            overheard = None if self.pressed.is_set() else utterance
+            try:
+                with suppress(Cancelled):
+                    self._serve(Arrival(None if overheard else caller, self._config.mode, overheard))
+            finally:
+                self._is_serving = False
+                self._calls.done()
+        self._reports.state("locked_out", bool(self.lockout.seconds_left()))
+
+    def _serve(self, arrival: Arrival) -> None:
+        mode, claims = self._config.mode, self._verifier.claims
+        may_enrol = not (arrival.overheard and self._config.can_be_called)
+        if may_enrol and (enrolment := arming.take(self._verifier, arrival.name, self._clock)):
+            return self._enrol(enrolment, arrival.overheard)
+        if self.lockout.seconds_left():
+            if not (arrival.overheard and self._told_to_wait):
+                self._doorstep.tell(self._delay(), self._way_in())
             self._told_to_wait = True
             return
-        if not has_anyone:
-            raise EdgeSpkrError(
-                f"nobody who may come in is enrolled in {mode} mode; run: edge-spkr enroll NAME --mode {mode}"
-            )
         self._told_to_wait = False
-        if overheard and mode == "challenge":
-            overheard.skip()
-        result = self._gate.visit(Arrival(None, mode, overheard), self.lockout, self._listener, self._ask, self._admit)
+        if arrival.name is not None and mode not in profiles.modes_of(self._verifier.store, arrival.name):
+            self._gate.note("reject", "unknown_name")
+            return self._doorstep.tell(self._say("unknown_caller"), self._way_in())
+        if not any(profile.mode == mode for profile in claims.roster.profiles()):
+            raise EdgeSpkrError(f"nobody is enrolled in {mode} mode; run: edge-spkr enroll NAME --lock CONFIG")
+        if arrival.overheard and mode == "challenge":
+            arrival.overheard.skip()
+        result = self._gate.visit(arrival, self.lockout, self._listener, self._doorstep.ask_for_try, self._admit)
         if result is not None:
             self._announce(result)
         if self._config.starts_on_speech:
             self._listener.skip_latest()
 
-    def _ask(self, request: Request) -> None:
-        self._tell(str(request), aloud=bool(request.digits or request.preamble))
-
     def _admit(self, name: str) -> None:
         self._unlocked = self._door.pulse(name)
 
+    def _delay(self) -> str:
+        if not (seconds := self.lockout.seconds_left()):
+            return ""
+        cause = "voice_stopped" if self.lockout.is_besieged else "too_many_failures"
+        return f"{self._say(cause)} {self._say.wait(seconds)}"
+
+    def _way_in(self) -> str:
+        with suppress(EdgeSpkrError):
+            if self._config.keypad and any(key.has_code for key in codes.everyones(self._verifier.store).values()):
+                return self._say("use_code")
+        return ""
+
     def _announce(self, result: Result) -> None:
+        if result and self._unlocked:
+            return self._doorstep.tell(self._say("welcome", name=result.name), aloud=False)
         if result:
-            self._tell(
-                f"Welcome, {result.name}." if self._unlocked else "The door has a fault.", aloud=not self._unlocked
-            )
-            return
-        text = result.advice if result.verdict == "retry" else NOT_RECOGNISED
-        self._told_to_wait = bool(delay := self.lockout.seconds_left())
-        self._tell(f"{text} {_wait_for(delay)}" if delay else text)
+            return self._doorstep.tell(self._say("door_fault"))
+        is_explained = result.verdict == "retry" or result.reason in FINAL_REASONS - {"nobody_enrolled"}
+        text = self._say.advice(result.reason, result.advice) if is_explained else self._say("not_recognised")
+        self._told_to_wait = bool(delay := self._delay())
+        self._doorstep.tell(text, delay, self._way_in())
+
+    def _enrol(self, enrolment: Enrolment, overheard: Utterance | None) -> None:
+        name, outcome = enrolment.name, "An enrolment at the door was cut short."
+        try:
+            if overheard:
+                overheard.skip()
+            self._doorstep.tell(self._say("enrolling", name=name))
+            takes = gather_takes(enrolment, self._listener, self._doorstep.ask_for_take)
+            twin = self._verifier.sounds_like(Audio.joined(takes), other_than=name)
+            enrolment.finish()
+            outcome = "Enrolled at the door." + f" The voice is like that of {twin!r}." * bool(twin)
+            self._doorstep.tell(self._say("enrolled", name=name))
+        except EnrolmentRefused as refusal:
+            outcome = f"An enrolment at the door was refused: {refusal}"
+            self._doorstep.tell(self._say.advice(refusal.reason, str(refusal)), self._say("not_enrolled"))
+        finally:
+            self._notice(name, outcome)
+
+    def _notice(self, name: str, text: str) -> None:
+        log.warning("%s: %s", name, text)
+        audit.record(self._verifier.store, Entry(time.time(), GATE, name, "notice", text))
 
     def report_profiles(self) -> None:
         """Logs who should enrol again."""
         for person in self._verifier.people():
             if person.note:
-                log.warning("%s: %s", person.name, person.note)
-                entry = Entry(time.time(), GATE, person.name, "notice", person.note)
-                audit.record(self._verifier.store, entry)
-
-    def _tell(self, text: str, aloud: bool = True) -> None:
-        echo_seconds = self._doorstep.tell(text, aloud)
-        if echo_seconds:
-            self._listener.discard()
-            self._listener.idle(echo_seconds)
-            self._listener.discard()
-
-
-def _wait_for(seconds: float) -> str:
-    return f"Too many failed attempts. Wait {duration(seconds)}."
+                self._notice(person.name, person.note)

@@ -22,17 +22,25 @@ class Door:
         self._timer: threading.Timer | None = None
         self.is_open = False
         self.stuck_open = False
+        self._is_retired = False
+
+    def retire(self) -> None:
+        """Locks it for good: another thread must not open it while the program ends."""
+        self._is_retired = True
+        self.shut()
 
     def pulse(self, name: str) -> bool:
         """Returns whether it unlocked."""
         try:
             with self._moving:
+                if self._is_retired:
+                    return False
                 if self._timer:
                     self._timer.cancel()
-                self._timer = threading.Timer(self._open_seconds, self.shut)
-                self._timer.start()
                 self.is_open = True
                 self._actuator.unlock(name)
+                self._timer = threading.Timer(self._open_seconds, self.shut)
+                self._timer.start()
                 self._on_change(True)
             return True
         except Exception as error:
@@ -48,7 +56,8 @@ class Door:
                 return
             for _ in range(LOCK_TRIES):
                 try:
-                    fault, is_locked = self._actuator.lock(), True
+                    self._actuator.lock()
+                    fault, is_locked = None, True
                     break
                 except Exception as error:
                     fault, is_locked = _explained("lock", error), False

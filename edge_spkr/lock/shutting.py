@@ -1,10 +1,13 @@
-"""The service's stop step. It locks what the service was started with, whatever has become of the config since."""
+"""Locking on the way out. The stop step locks what the service was started with, whatever has become of the config."""
 
 from __future__ import annotations
 
 import hashlib
 import json
 import logging
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
@@ -16,14 +19,35 @@ from .actuators import DoorFault, actuator_for
 from .config import Wiring
 from .door import Door
 
+_NOTE = "wiring-{}.json"
+_SIGNALS = signal.SIGTERM, signal.SIGHUP, signal.SIGINT
 
-def _note_of(config_path: Path) -> Path:
+
+def _stop(_number: int, _frame: object) -> None:
+    for number in _SIGNALS:
+        signal.signal(number, signal.SIG_IGN)  # a second signal must not cut the locking short
+    raise SystemExit(0)
+
+
+@contextmanager
+def stopping_on_signals() -> Iterator[None]:
+    """So that whatever would lock the door on the way out gets to run."""
+    before = {number: signal.signal(number, _stop) for number in _SIGNALS}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def state_file(config_path: Path, pattern: str) -> Path:
+    """One for each config, in the user's state folder."""
     name = hashlib.sha256(bytes(config_path.resolve())).hexdigest()[:16]
-    return user_state_path("edge-spkr", appauthor=False) / f"wiring-{name}.json"
+    return user_state_path("edge-spkr", appauthor=False) / pattern.format(name)
 
 
 def remember(config_path: Path, wiring: Wiring) -> None:
-    note = _note_of(config_path)
+    note = state_file(config_path, _NOTE)
     try:
         note.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         note.touch(mode=0o600)
@@ -36,7 +60,7 @@ def remember(config_path: Path, wiring: Wiring) -> None:
 
 def _wiring(config_path: Path) -> Wiring:
     try:
-        table = json.loads(_note_of(config_path).read_text(encoding="utf-8"))
+        table = json.loads(state_file(config_path, _NOTE).read_text(encoding="utf-8"))
     except (OSError, ValueError):
         table = read_toml(config_path)
         if not (table.keys() & {"relay", "command", "mqtt"}):

@@ -49,7 +49,7 @@ class Entry:
     at: float  # seconds since 1970
     gate: str  # "lock" or "kiosk"
     name: str | None
-    verdict: str  # or "fault", "locked_out" or "notice"
+    verdict: str  # or "fault", "locked_out", "notice", or "opened" for a way in other than the voice
     reason: str
     score: float | None = None
     threshold: float | None = None
@@ -141,7 +141,9 @@ def forget(store: Store, name: str) -> None:
     with store.writing() as db:
         for column in ("name", "likely"):
             db.execute(f"UPDATE log SET {column} = NULL WHERE {column} = ?", (name,))
-        db.execute("UPDATE log SET reason = replace(reason, ?, 'someone') WHERE verdict = 'fault'", (repr(name),))
+        db.execute(
+            "UPDATE log SET reason = replace(reason, ?, 'someone') WHERE verdict IN ('fault', 'notice')", (repr(name),)
+        )
 
 
 def latest(store: Store, count: int) -> list[Entry]:

@@ -111,16 +111,16 @@ class Store:
             return connection.execute(sql, parameters).fetchall() if connection else []
 
     @contextmanager
-    def reading(self) -> Iterator[None]:
+    def reading(self) -> Iterator[sqlite3.Connection | None]:
         """The queries within it all see the store as it was at one moment, and other threads wait."""
         with self._explained():
             connection = self._readable()
             if not connection or connection.in_transaction:
-                yield
+                yield connection
                 return
             with connection:
                 connection.execute("BEGIN")
-                yield
+                yield connection
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:

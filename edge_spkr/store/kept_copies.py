@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 from ..errors import StoreError
+from .private_files import write_privately
 
 _RELEASES = {1: "0.1.0", 2: "0.2.0"}
 # Whichever of these the copy's version has.
@@ -16,15 +16,7 @@ _ROWS_OF_PEOPLE = ("profiles", "earlier_profiles", "access")
 
 def keep(db: sqlite3.Connection, folder: Path, version: int) -> Path:
     """It is on disk, whole, before the upgrade begins."""
-    path, partial = folder / f"store-from-{_RELEASES[version]}.db", folder / "store-from.partial"
-    try:
-        with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(db.serialize())
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)  # the upgrade's own commit syncs the folder
-    finally:
-        partial.unlink(missing_ok=True)
+    write_privately(path := folder / f"store-from-{_RELEASES[version]}.db", db.serialize())
     return path
 
 

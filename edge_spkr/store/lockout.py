@@ -136,6 +136,11 @@ def personal_gate(name: str) -> str:
     return _PERSON + name
 
 
+def code_gate(number: int) -> str:
+    """The lockout for codes that are typed after this number."""
+    return f"code:{number}"
+
+
 def unknown_gate(name: str) -> str:
     """A name that nobody has is delayed like any other, or the delays would tell which names exist."""
     return _UNKNOWN + f"{zlib.crc32(name.encode()):08x}"
@@ -144,3 +149,8 @@ def unknown_gate(name: str) -> str:
 def forget(store: Store, gate: str) -> None:
     with store.writing() as db:
         db.execute("DELETE FROM lockouts WHERE gate = ?", (gate,))
+
+
+def forget_codes(store: Store) -> None:
+    with store.writing() as db:
+        db.execute("DELETE FROM lockouts WHERE gate GLOB 'code:*'")

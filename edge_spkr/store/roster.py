@@ -151,12 +151,16 @@ class Roster:
                 self._limits = access.everyones(self.store)
         return self._limits
 
-    def kept_out(self) -> dict[str, Reason]:
-        """Who cannot get in now, and why. Asking also notes the time, which may write to the store."""
+    def note_the_time(self) -> None:
+        """For guests, before an attempt begins. It may write to the store."""
         with self.store.exclusive:
             if limits := self._all_limits():
-                self._limits = limits = access.note_the_time(self.store, limits)
-        now = time.time()
+                self._limits = access.note_the_time(self.store, limits)
+
+    def kept_out(self) -> dict[str, Reason]:
+        """Who cannot get in now, and why."""
+        with self.store.exclusive:
+            limits, now = self._all_limits(), time.time()
         return {name: reason for name, each in limits.items() if (reason := each.refusal(now))}
 
     def refusal(self, profile: Profile) -> Reason | None:
@@ -168,10 +172,11 @@ class Roster:
                 if row is None or row.data != profile.data:
                     return "nobody_enrolled"
         if reason := limit and limit.refusal(time.time()):
-            self.kept_out()
+            self.note_the_time()
         return reason or None
 
     def people(self) -> list[Person]:
+        self.note_the_time()
         kept_out = self.kept_out()
         with self.in_step():
             newest = models.pinned(self.store) or built_in_model().identity

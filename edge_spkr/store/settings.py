@@ -12,3 +12,8 @@ def read(store: Store, key: str) -> str | None:
 def write(store: Store, key: str, value: str) -> None:
     with store.writing() as db:
         db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (key, value))
+
+
+def remove(store: Store, key: str) -> None:
+    with store.writing() as db:
+        db.execute("DELETE FROM settings WHERE key = ?", (key,))

@@ -68,6 +68,7 @@ class Verifier(Enrolling):
         self.claims = Claims(self._roster, self._scorings)
 
     def candidates(self, has_prompt: bool, mode: Mode | None = None) -> list[Profile]:
+        self._roster.note_the_time()
         return self.claims.candidates(has_prompt, mode)
 
     def stream(
@@ -89,6 +90,7 @@ class Verifier(Enrolling):
         Raises:
             UsageError: Nobody who could match is enrolled.
         """
+        self._roster.note_the_time()
         claimed = self.claims.claimable(name, prompt is not None, mode)
         return self.claims.attempt_on(claimed, sample_rate, prompt, channel, far, backend, ranks=name is None)
 
@@ -100,7 +102,7 @@ class Verifier(Enrolling):
             mode: Only a profile of this mode may match.
             far: The share of strangers' whole visits that may be accepted, in place of the verifier's rate.
         """
-        return Visit(self.claims, name if name is None else self._enrolled(name), mode, far)
+        return Visit(self.claims, name if name is None else self.enrolled(name), mode, far)
 
     def listen(
         self,

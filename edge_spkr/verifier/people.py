@@ -57,17 +57,17 @@ class People:
         """
         self._roster.remove(checked_name(name), mode)
 
-    def _enrolled(self, name: str) -> str:
+    def enrolled(self, name: str) -> str:
         self._roster.modes(name := checked_name(name))
         return name
 
     def disable(self, name: str) -> None:
         """Keeps a person out, in every mode and by their code, without erasing anything."""
-        access.set_disabled(self.store, self._enrolled(name), True)
+        access.set_disabled(self.store, self.enrolled(name), True)
 
     def enable(self, name: str) -> None:
         """Undoes `disable`. A guest's limits stay as they are."""
-        access.set_disabled(self.store, self._enrolled(name), False)
+        access.set_disabled(self.store, self.enrolled(name), False)
 
     def set_limits(self, name: str, **limits: Unpack[Limits]) -> None:
         """Sets when a guest may come, by the device's time zone. None removes a limit, and those not given stay.
@@ -78,7 +78,7 @@ class People:
             days: Such as `"mon-fri"` or `"tue,sat"`.
             hours: Such as `"08:00-18:00"`. Hours that pass midnight belong to the day on which they begin.
         """
-        access.set_limits(self.store, self._enrolled(name), access.checked_limits(**limits))
+        access.set_limits(self.store, self.enrolled(name), access.checked_limits(**limits))
 
     def set_until(self, name: str, until: Until | None) -> None:
         """Sets the end of a guest's time, as `set_limits` does."""
@@ -87,12 +87,12 @@ class People:
     def set_number(self, name: str, number: int | None = None) -> int:
         """Gives a person a number for the lock's keypad, and returns it. The default is theirs, or the lowest free."""
         with self.store.writing():
-            return codes.set_number(self.store, self._enrolled(name), number)
+            return codes.set_number(self.store, self.enrolled(name), number)
 
     def set_code(self, name: str, code: str | None) -> int:
         """Sets a person's code for the lock's keypad, of 6 to 20 digits, or removes it. Returns their number."""
         with self.store.writing():
-            return codes.set_code(self.store, self._enrolled(name), code)
+            return codes.set_code(self.store, self.enrolled(name), code)
 
     def lockout(self, key: str = "", policy: LockoutPolicy | None = None) -> Lockout:
         """Returns the rate limiter that the store keeps under this key, such as a name. The lock's own is apart."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from edge_spkr.live.microphone import Block
 from edge_spkr.lock.config import LockConfig
 from edge_spkr.lock.controller import Controller
 from edge_spkr.lock.door import Door
+from edge_spkr.lock.entrance import Entrance
+from edge_spkr.lock.reports import Reports
 from edge_spkr.verifier import Verifier
 
 RATE = 16000
@@ -23,7 +25,7 @@ BLOCK = round(RATE * BLOCK_SECONDS)
 class Doorway:
     """It plays the microphone, the loudspeaker and the relay."""
 
-    def __init__(self, verifier: Verifier, config: LockConfig, **options: Any) -> None:
+    def __init__(self, verifier: Verifier, config: LockConfig, reports: Reports | None = None) -> None:
         self.now = self.answered_at = 0.0
         self.answer: Callable[[str], np.ndarray | None] = lambda digits: None  # what is said when the lock asks
         self.told: deque[str] = deque(maxlen=100)
@@ -31,8 +33,10 @@ class Doorway:
         self._coming: deque[np.ndarray | Exception] = deque()
         self.surround(np.random.default_rng(0).normal(0, 1e-4, 97 * BLOCK))
         self.clock, self.door = Clock.private(lambda: self.now), Door(self, config.open_seconds)
+        config, reports = replace(config, store=verifier.store.folder), reports or Reports()
+        self.entrance = Entrance(config, self.door, reports, self.clock)
         self.controller = Controller(
-            config, verifier, self, self.door, self, clock=self.clock, sleep=self.wait, **options
+            config, verifier, self, self.door, self, self.entrance, reports, clock=self.clock, sleep=self.wait
         )
 
     def surround(self, sound: np.ndarray) -> None:
@@ -69,11 +73,11 @@ class Doorway:
 
     def tell(self, text: str, aloud: bool = True) -> float:
         self.told.append(text)
-        request = text.splitlines()[-1]
-        if (
-            request.startswith(("Say ", "Speak now"))
-            and (said := self.answer("".join(filter(str.isdigit, request)))) is not None
-        ):
+        return 0.0
+
+    def ask(self, text: str, aloud: bool = True) -> float:
+        self.told.append(text)
+        if (said := self.answer("".join(filter(str.isdigit, text.splitlines()[-1])))) is not None:
             self.play(np.pad(said, (RATE // 2, 0)))
             self.answered_at = self.now + 0.5
         return 0.0
