@@ -57,11 +57,12 @@ class Scorings:
         from .embedders.outside import embedder_of
 
         try:
-            return embedder_of(model, self._embedder)
+            return embedder_of(model, self._embedder, self._roster.store)
         except ModelError:
             if self._embedder is None or model.identity == (self.chosen or self._roster.model_for_enrolling()).identity:
                 raise
-        return embedder_of(model)  # the one given is for new enrolments, and this is an earlier one
+        # The one given is for new enrolments, and this is an earlier one.
+        return embedder_of(model, None, self._roster.store)
 
     def for_enrolling(self) -> Scoring:
         if self.chosen:

@@ -90,8 +90,6 @@ def test_our_own_tflite_as_an_outside_file(command, tool, tmp_path):
     assert [command("verify", "owner", take).status for take in takes[4:]] == [0, 1]
     assert command("calibrate", "--undo").status == 0
     assert command("verify", "owner", takes[4]).status == 3
-    file.write_bytes(file.read_bytes() + b"\0")
-    assert "hash differs" in command("verify", "owner", takes[4]).err
 
 
 def test_the_exported_embedding_is_the_cores(verifier, tool, tmp_path):

@@ -128,7 +128,7 @@ def attach(model: Model, given: Any) -> tuple[Model, OutsideEmbedder]:
     probe = _probe(embedder, model)
     embedder.length, own = len(probe), table.tobytes()
     table["rules"]["matchers"][:, :ADDING] = table["rules"]["rarest_one_in"][:, :ADDING] = 0
-    description = json.dumps(embedder.pin or {"probe": probe.round(5).tolist()}).encode()
+    description = json.dumps(embedder.pin | {"probe": probe.round(5).tolist()}).encode()
     sections = {
         "OUTS": len(probe).to_bytes(4, "little") + description,
         "calb": table.tobytes(),

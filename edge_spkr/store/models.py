@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..core.model import Model
 from ..errors import StoreError, UsageError
+from . import embedder_files
 from .database import Store, mark_changed
 
 
@@ -28,6 +29,7 @@ def was_stored(store: Store, model: Model) -> bool:
 
 def keep(store: Store, model: Model, *, pin: bool) -> None:
     with store.writing() as db:
+        embedder_files.keep(store, model)
         db.execute("INSERT OR IGNORE INTO models VALUES (?, ?)", (model.identity, model.data))
         if pin:
             db.execute("UPDATE state SET pinned_model = ?", (model.identity,))
