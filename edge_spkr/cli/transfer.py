@@ -9,7 +9,7 @@ from ..core.c_arrays import bytes_in, c_source
 from ..core.header import MODES, MOST_PROFILE_BYTES
 from ..errors import UsageError
 from ..store.private_files import write_privately
-from .common import Arguments, add_command, open_verifier, output
+from .common import Arguments, add_command, add_limit_options, limits_of, open_verifier, output
 from .outputs import check_output
 
 _C_SUFFIXES = (".c", ".h")
@@ -27,7 +27,7 @@ def add_commands(commands: Any) -> None:
             parser.add_argument("--overwrite", action="store_true", help="replace the file")
         else:
             parser.add_argument("--overwrite", action="store_true", help="replace their profile of that mode")
-            parser.add_argument("--until", metavar="DATE", help="for a guest: their last day")
+            add_limit_options(parser)
 
 
 def export_profile(args: Arguments) -> None:
@@ -55,7 +55,7 @@ def import_profile(args: Arguments) -> None:
         content = file.read(_MOST_FILE_BYTES)
     data = bytes_in(content.decode("latin-1")) if args.file.suffix.lower() in _C_SUFFIXES else content
     with open_verifier(args) as verifier:
-        verifier.import_profile(args.name, data, overwrite=args.overwrite, until=args.until)
+        verifier.import_profile(args.name, data, overwrite=args.overwrite, **limits_of(args))
         name = verifier.profile(args.name).name
         profile = next(each for each in verifier.profiles() if (each.name, each.data) == (name, data))
     output(args, {"name": profile.name, "mode": profile.mode}, f"Imported {profile.name}, in {profile.mode} mode.")

@@ -61,9 +61,9 @@ def _cipher(passphrase: str, salt: bytes) -> Any:
 def write_backup(store: Store, path: Path, passphrase: str) -> Contents:
     if len(passphrase) < SHORTEST_PASSPHRASE:
         raise UsageError(f"the passphrase needs at least {SHORTEST_PASSPHRASE} characters")
-    if store.revision() is None:
-        raise UsageError(f"there is no store in {store.folder} to back up")
-    with store.writing() as db:
+    with store.reading() as db:
+        if not db:
+            raise UsageError(f"there is no store in {store.folder} to back up")
         if db.execute("PRAGMA quick_check").fetchone()[0] != "ok":
             raise DamagedStore(f"the store in {store.folder} is damaged, so it was not backed up")
         plain, contents = db.serialize(), _contents(db)
