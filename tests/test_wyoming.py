@@ -147,7 +147,8 @@ def test_an_upstream_that_fails_or_hangs_is_an_error_for_that_satellite_alone(ve
         assert relay.satellite().send(event("describe")).answer() == "upstream-failed"
 
 
-def test_the_name_is_published_before_the_transcript_and_a_stranger_clears_it(verifier, upstream, broker, tmp_path):
+@pytest.mark.parametrize("ending", ["stranger", "removal", "stop"])
+def test_the_name_is_published_before_the_transcript_and_then_cleared(verifier, upstream, broker, tmp_path, ending):
     speech.enrol_synthetic(verifier, "ann", "free")
     client, heard = broker.watch()
     settings = f'host = "127.0.0.1"\nport = {broker.port}\nusername = "door"\npassword = "secret"\ntls = true'
@@ -159,8 +160,13 @@ def test_the_name_is_published_before_the_transcript_and_a_stranger_clears_it(ve
     with Relay(verifier.store.folder, upstream, "--mqtt", tmp_path / "mqtt.toml") as relay:
         wait_until(lambda: heard.get("edge-spkr/voice/status") == "online")
         assert relay.say(OWNER) == PLAIN and shows("ann")
-        assert relay.say(STRANGER) == f"{2 * len(STRANGER)} bytes"
-        relay.process.kill()  # so whatever arrives was sent before the transcript
+        if ending == "stranger":
+            assert relay.say(STRANGER) == f"{2 * len(STRANGER)} bytes"
+            relay.process.kill()  # so whatever arrives was sent before the transcript
+        elif ending == "removal":
+            verifier.remove("ann")
+        else:
+            relay.process.terminate()
         assert shows(None)
     assert not any(topic.startswith("edge-spkr/door") for topic in heard)
     client.disconnect()

@@ -16,6 +16,7 @@ from ..errors import UsageError
 from ..lock.config import MqttConfig
 from ..lock.mqtt import Publisher
 from ..settings import from_table, read_toml
+from ..store import profiles
 from ..verifier import Verifier
 from .enrolling import Enrolling
 from .lines import Lines
@@ -43,7 +44,11 @@ def _publisher(file: Path, verifier: Verifier) -> Publisher:
         raise UsageError(f"{file} has no [mqtt] table")
     config = from_table(MqttConfig, table, file.parent, "mqtt.")
     device_id = f"{table['device_id']}-{DEVICE_ID}" if "device_id" in table else DEVICE_ID
-    return Publisher(replace(config, device_id=device_id), forgets_speaker=True)
+    return Publisher(
+        replace(config, device_id=device_id),
+        forgets_speaker=True,
+        is_enrolled=lambda name: "free" in profiles.modes_of(verifier.store, name),
+    )
 
 
 async def _serve(server: AsyncServer, uri: str, speakers: Speakers, options: Options) -> None:
