@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Collection
 
 import numpy as np
-import soundfile
 
-from . import backgrounds
+from . import backgrounds, channels
 from .backgrounds import RATE, Recordings, Rng, excerpt, log_uniform, ripple, rms
+from .channels import SPEECH_RMS
 
-SPEECH_RMS = 0.04
 # Each sound, and how far below the speech it may be, in decibels.
 SOUNDS = {
     "noise": (backgrounds.noise, 4, 24),
@@ -34,7 +32,9 @@ TRAITS = {
     "thin": 0.12,
     "resonance": 0.12,
     "echo": 0.04,
-    "codec": 0.06,
+    "codec": 0.05,
+    "telephone-line": 0.04,
+    "driver": 0.04,
 }
 VOICE_SPEEDS = {"high-voices": (1.12, 1.4), "low-voices": (0.83, 0.94)}  # a household of children, or of big men
 _FILTER_TAPS = 2048
@@ -103,6 +103,8 @@ def _microphone(traits: Collection[str], rng: Rng) -> np.ndarray:
         gain *= falling(hz / (rng.uniform(3000, 4000) if is_telephone else rng.uniform(4000, 7000)), rng.uniform(6, 30))
         if is_telephone and rng.random() < 0.65:
             gain *= falling(rng.uniform(180, 400) / hz, rng.uniform(2, 9))
+    if "telephone-line" in traits:
+        gain *= falling(rng.uniform(100, 350) / hz, rng.uniform(2, 6))
     if "thin" in traits:
         gain *= falling(log_uniform(rng, 180, 700) / hz, rng.uniform(1, 6))
     for _ in range(rng.integers(1, 4) if "resonance" in traits else 0):
@@ -111,23 +113,12 @@ def _microphone(traits: Collection[str], rng: Rng) -> np.ndarray:
     return gain
 
 
-def _through_codec(samples: np.ndarray, codec: str) -> np.ndarray:
-    if codec == "overdriven":
-        return 3 * SPEECH_RMS * np.tanh(samples / (3 * SPEECH_RMS))
-    if codec == "gated":
-        blocks = np.pad(samples, (0, -len(samples) % 160)).reshape(-1, 160)
-        is_open = np.convolve(blocks.std(1) > SPEECH_RMS / 8, np.ones(15))[2:][: len(blocks)] > 0
-        return (blocks * is_open[:, None]).ravel()[: len(samples)]
-    file = io.BytesIO()
-    soundfile.write(file, samples.clip(-1, 1), RATE, codec, format="WAV")
-    file.seek(0)
-    return soundfile.read(file, len(samples), dtype="float32")[0]
-
-
 class Place:
-    """One place with the given traits, which are keys of TRAITS and VOICE_SPEEDS. `rng` draws its details."""
+    """One place with the given traits, which are keys of TRAITS and VOICE_SPEEDS. `rng` draws its details.
 
-    def __init__(self, traits: Collection[str], recordings: Recordings, rng: Rng) -> None:
+    `member` is as in `channels.draw`."""
+
+    def __init__(self, traits: Collection[str], recordings: Recordings, rng: Rng, member: int | None = None) -> None:
         self.traits = frozenset(traits)
         room = _room(recordings, rng) if "room" in traits else np.ones(1)
         self._room = (_echo(room, rng) if "echo" in traits else room).astype(np.float32)
@@ -139,8 +130,7 @@ class Place:
             for sound in ([make(recordings, rng)] if trait in traits else [])
         ]
         self._hiss = 10 ** (-rng.uniform(36, 70) / 20)
-        codecs = ["ULAW", "IMA_ADPCM", "GSM610", "PCM_U8", "overdriven", "gated"]
-        self._codec = str(rng.choice(codecs)) if "codec" in traits else ""
+        self._channels = [channels.draw(trait, rng, member) for trait in channels.FAMILIES if trait in traits]
         self._speed = float(np.prod([rng.uniform(*span) for trait, span in VOICE_SPEEDS.items() if trait in traits]))
 
     def _response(self, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -166,4 +156,6 @@ class Place:
             heard += sounds * np.float32(10 ** (-quieter_db / 20))
         heard += (rng.random(len(heard), np.float32) - np.float32(0.5)) * np.float32(self._hiss * 12**0.5)
         heard *= SPEECH_RMS
-        return _through_codec(heard, self._codec) if self._codec else heard
+        for channel in self._channels:
+            heard = channel(heard)
+        return heard
