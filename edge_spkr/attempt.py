@@ -80,7 +80,7 @@ class Attempt:
         self._result: Result | None = None
         self._failure: BaseException | None = None
         self._parts = [
-            (each, CoreAttempt(each.model, its, rate, each.backend, checked_far(each, _modes(its), crowd), crowd))
+            (each, CoreAttempt(each.model, its, rate, each.backend, checked_far(each, _modes(its)), crowd))
             for each, its in ((scoring, claims), *other_models)
         ]
         self._streaming = [core for each, core in self._parts if each.engine is None]
@@ -202,6 +202,8 @@ class Attempt:
             if scoring.engine:
                 core.give_network_outputs(*scoring.engine.run(whole))
                 core.push(whole.samples)
+        if self._prompt and self._prompt.expired:
+            core.prompt_expired()
         return core.finish()
 
     def _describe(self, core: CoreAttempt, index: int, found: Any, candidates: tuple[Candidate, ...] = ()) -> Result:
@@ -210,8 +212,7 @@ class Attempt:
         latency_ms = self._result.latency_ms if self._result is not None else (perf_counter() - self._last_push) * 1000
         if refusal:
             return Result("reject", refusal, latency_ms=round(latency_ms, 3), was_a_guess=True)
-        result = Result.from_core(found, profile.name, profile.mode != "free", latency_ms, candidates)
-        return result.as_retry("prompt_expired") if self._prompt and self._prompt.expired else result
+        return Result.from_core(found, profile.name, profile.mode != "free", latency_ms, candidates)
 
     def results(self) -> list[Result]:
         # The answer for every claim, model by model.
@@ -232,10 +233,10 @@ def _modes(claims: Sequence[Claim]) -> Iterable[str]:
     return (claim.profile.mode for claim in claims)
 
 
-def checked_far(scoring: Scoring, modes: Iterable[str], crowd: int = 1) -> int:
-    """As the core takes it: one in so many, or 0 for the default. `crowd` people share the rate."""
+def checked_far(scoring: Scoring, modes: Iterable[str]) -> int:
+    """As the core takes it: one in so many, or 0 for the default."""
     far = scoring.far
-    if far is None:
+    if far is None or far == DEFAULT_FAR:
         return 0
     if not 0 < far <= 0.1:
         raise UsageError(
@@ -243,9 +244,8 @@ def checked_far(scoring: Scoring, modes: Iterable[str], crowd: int = 1) -> int:
         )
     one_in = round(min(1 / far, 1e9))
     for mode in sorted(set(modes)):
-        if 1 / (one_in * crowd) < (rarest := rarest_rate(scoring.model, mode, scoring.backend)):
-            asked = f"{far:g}" if crowd == 1 else f"{far:g} shared among {crowd:,} people"
+        if far < (rarest := min(rarest_rate(scoring.model, mode, scoring.backend), DEFAULT_FAR)):
             raise UsageError(
-                f"the calibration data supports false-accept rates down to {rarest:.2g} in {mode} mode, not {asked}"
+                f"the calibration data supports false-accept rates down to {rarest:.2g} in {mode} mode, not {far:g}"
             )
     return one_in

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from .core.header import LOWEST_SCORE, REASONS, VERDICTS
@@ -73,9 +73,6 @@ class Result:
     @property
     def advice(self) -> str:
         return ADVICE[self.reason]
-
-    def as_retry(self, reason: Reason) -> Result:
-        return replace(self, verdict="retry", reason=reason, name=None)
 
     def as_dict(self) -> dict[str, Any]:
         return {**asdict(self), "advice": self.advice}

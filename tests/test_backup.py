@@ -8,7 +8,7 @@ import pytest
 import edge_spkr
 from edge_spkr import ModelError
 from edge_spkr.access.admin.pin import Admin
-from edge_spkr.core.model import DEFAULT_MODEL
+from edge_spkr.core.shipped import DEFAULT_MODEL
 from support.speech import RATE, enrol_synthetic, synthetic, visitor_takes
 
 

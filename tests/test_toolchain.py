@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from edge_spkr.core.layers import unpack_network
-from edge_spkr.core.model import DEFAULT_MODEL
+from edge_spkr.core.shipped import DEFAULT_MODEL
 from edge_spkr.evaluation.corpus import find_clips
 from edge_spkr_tools.export.files import lean
 from support import speech

@@ -25,6 +25,7 @@ _from_buffer, _BYTES = ffi.from_buffer, ffi.typeof("char[]")
 class CoreVisit:
     def __init__(self, claims: int) -> None:
         self.handle, self._memory = set_up("spkr_visit", lib.spkr_visit_size(claims), lib.spkr_visit_init, claims)
+        self.model: Model | None = None  # of its tries: the core reads it in place
 
     @property
     def tries_left(self) -> int:
@@ -32,6 +33,17 @@ class CoreVisit:
 
     def forget(self) -> None:
         lib.spkr_visit_forget(self.handle)
+
+    def next(self, random: int) -> str | None:
+        """A fresh prompt if the speaker is to be asked for a try, or None if the visit is over."""
+        digits = ffi.new("char[]", lib.SPKR_PROMPT_DIGITS + 1)
+        return ffi.string(digits).decode() if lib.spkr_visit_next(self.handle, random, digits) == lib.SPKR_ASK else None
+
+    @property
+    def lesson(self) -> bytes | None:
+        """The voice that it heard, for `Profile.taught`."""
+        lesson = ffi.new("spkr_lesson *")
+        return ffi.buffer(lesson)[:] if lib.spkr_visit_lesson(self.handle, lesson) else None
 
 
 def draw_prompt(random: int) -> str:
@@ -47,7 +59,7 @@ class Claim(NamedTuple):
 
 class CoreAttempt:
     def __init__(self, model: Model, claims: Sequence[Claim], rate: int, backend: str, one_in: int, crowd: int) -> None:
-        self.claims = claims  # the core reads their profiles in place
+        self.model, self.claims = model, claims  # the core reads their profiles in place
         number = lib.SPKR_BACKEND_EVIDENCE if backend == EVIDENCE else choice("backend", backend, BACKENDS)
         options = ffi.new(
             "spkr_attempt_options *", {"rate": rate, "backend": number, "false_accept_one_in": one_in, "crowd": crowd}
@@ -67,6 +79,7 @@ class CoreAttempt:
     def join(self, visit: CoreVisit) -> None:
         self._visit = visit  # the core writes to it
         check(lib.spkr_visit_add(visit.handle, self._handle), "this visit")
+        visit.model = self.model
 
     def push(self, samples: np.ndarray) -> int:
         """Takes one channel. Returns whether it has heard enough."""
@@ -92,6 +105,9 @@ class CoreAttempt:
 
     def audio_lost(self) -> None:
         lib.spkr_attempt_audio_lost(self._handle)
+
+    def prompt_expired(self) -> None:
+        lib.spkr_attempt_prompt_expired(self._handle)
 
     def give_outside_vector(self, vector: np.ndarray) -> None:
         check(lib.spkr_attempt_outside_vector(self._handle, to_pcm(vector), len(vector)))

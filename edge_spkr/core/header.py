@@ -48,6 +48,7 @@ PRE_ROLL_SECONDS: float = lib.SPKR_PRE_ROLL_MS / 1000
 PROMPT_DIGITS: int = lib.SPKR_PROMPT_DIGITS
 TAKES_WANTED: int = lib.SPKR_TAKES_WANTED
 WAIT_SECONDS: float = lib.SPKR_WAIT_MS / 1000  # for someone to begin speaking
+ANSWER_SECONDS: float = lib.SPKR_ANSWER_MS / 1000  # from showing a prompt to the end of its answer
 VISIT_TRIES: int = lib.SPKR_VISIT_TRIES
 VISIT_GAP_SECONDS: float = lib.SPKR_VISIT_GAP_MS / 1000
 MOST_OUTSIDE_LENGTH: int = lib.SPKR_MOST_OUTSIDE_LENGTH

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
-from pathlib import Path
-
-import numpy as np
+from collections.abc import Mapping, Sequence
 
 from ..errors import ModelError
 from . import container, upgrade
 from ._native import ffi, lib
 from .handles import check, choice, set_up
-from .header import MODES
+from .header import MODES, MOST_PROFILE_BYTES
+from .model_file import ModelFile
+from .shipped import BUILT_IN, DEFAULT_MODEL
 
-BUILT_IN = {name: Path(__file__).parents[1] / "data" / f"{name}.spkr" for name in ("large", "small")}
-DEFAULT_MODEL = BUILT_IN["small"]
 MOST_MODEL_BYTES = 16 << 20
 
 
@@ -27,36 +24,14 @@ def kernel_sets() -> list[str]:
     return names
 
 
-class Model:
-    """A file of an earlier version is brought up to date as it opens. Its profiles stay valid."""
+class Model(ModelFile):
+    """It is brought up to date as it opens, in format and calibration. Its profiles stay valid."""
 
     def __init__(self, data: bytes, subject: str = "the model") -> None:
-        self._open(data, subject)
-        if container.version(data) < container.VERSION:
-            self._open(container.pack(upgrade.from_version_1(self)), subject)
-
-    def _open(self, data: bytes, subject: str) -> None:
-        block = np.empty(len(data) + 64, np.uint8)
-        start = -block.ctypes.data % 64  # on a cache line, as the sections are within the file
-        self._bytes = block[start : start + len(data)]
-        self._bytes[:] = np.frombuffer(data, np.uint8)
-        self.handle, self._memory = set_up(
-            "spkr_model",
-            lib.spkr_model_size(),
-            lib.spkr_model_open,
-            ffi.from_buffer(self._bytes),
-            len(data),
-            subject=subject,
-        )
-        self.sections = container.unpack(self._bytes.data)
-        self.identity = f"{lib.spkr_model_identity(self.handle):016x}"
-
-    @classmethod
-    def as_written(cls, data: bytes) -> Model:
-        """Not brought up to date: for making an amendment, and for measuring what it changes."""
-        model = cls.__new__(cls)
-        model._open(data, "the model")
-        return model
+        super().__init__(data, subject)
+        self.opened_from = container.fingerprint(data)
+        if changes := upgrade.changes_for(self):
+            super().__init__(container.pack({**self.sections, **changes}), subject)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] | None = None) -> Model:
@@ -67,14 +42,9 @@ class Model:
         except OSError as error:
             raise ModelError(f"cannot read the model {path}: {error.strerror}") from None
 
-    @property
-    def data(self) -> bytes:
-        return self._bytes.tobytes()
-
-    def with_sections(self, changes: Mapping[str, bytes | None]) -> Model:
+    def with_sections(self, changes: Mapping[str, bytes | memoryview | None]) -> Model:
         """A copy with these sections replaced, or removed where None."""
-        sections = {tag: bytes(content) for tag, content in {**self.sections, **changes}.items() if content is not None}
-        return Model(container.pack(sections))
+        return Model(container.pack({**self.sections, **changes}))
 
     def made(self, profile: bytes) -> bool:
         """Whether these bytes open as one of its profiles."""
@@ -100,3 +70,25 @@ class Profile:
         )
         self.mode = MODES[lib.spkr_profile_mode(self.handle)]
         self.is_covered = bool(lib.spkr_profile_is_covered(self.handle))  # if not, it can accept nobody
+
+    def taught(self, lesson: bytes, housemates: Sequence[Profile] = (), vouched: bool = False) -> Profile | None:
+        """None if the voice is too unlike the enrolment, or nearly as like a housemate's."""
+        if len(lesson) != ffi.sizeof("spkr_lesson"):
+            raise ModelError("the voice of that visit is damaged")
+        others = ffi.new("spkr_profile *[]", [each.handle for each in housemates])
+        options = ffi.new("spkr_learning_options *", (others, len(housemates), vouched))
+        data = self._learn(ffi.from_buffer("spkr_lesson *", lesson), options)
+        return Profile(self.model, data, self.name) if data else None
+
+    def untaught(self) -> Profile:
+        """As it was enrolled."""
+        return Profile(self.model, self._learn(ffi.NULL, ffi.NULL), self.name)
+
+    @property
+    def has_learned(self) -> bool:
+        return "LRND" in container.unpack(memoryview(self.data))
+
+    def _learn(self, lesson: object, options: object) -> bytes:
+        room, size = ffi.new("uint32_t[]", MOST_PROFILE_BYTES // 4), ffi.new("size_t *")
+        check(lib.spkr_profile_learn(self.handle, lesson, options, room, size), "the voice of that visit")
+        return ffi.buffer(room)[: size[0]]

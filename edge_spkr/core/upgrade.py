@@ -1,60 +1,54 @@
-"""Brings a model of version 1 up to date. The one that 0.1.0 shipped also gets a calibration that is safe."""
+"""What changes in a stored model as it opens: an old format, and a calibration older than the one now shipped."""
 
 from __future__ import annotations
 
-from pathlib import Path
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from . import container
-from .calibration_table import ADDING, TABLE, read_settings, read_table
-from .header import BACKENDS
+from . import container, shipped
+from .calibration_table import DEFAULT_KNOT, TABLE, raised, read_settings, read_table
+from .header import MODES
+from .model_file import ModelFile
 
-if TYPE_CHECKING:
-    from .model import Model
-
-AMENDMENT = Path(__file__).parents[1] / "data" / "0.1.0.amendment"
-
-
-def _amendment() -> dict[str, bytes]:
-    return {tag: bytes(content) for tag, content in container.unpack(memoryview(AMENDMENT.read_bytes())).items()}
-
-
-def amended_identity() -> str:
-    return _amendment()["idnt"][::-1].hex()
+# Earlier releases kept no record of what a site had raised. These are the default thresholds that they shipped, in Q12
+# and by mode, for each network and version of the format.
+_EARLIER_THRESHOLDS = {
+    ("ebf486b4ab6d6259", 1): (19817, 23902, 22465),
+    ("ebf486b4ab6d6259", 2): (16054, 18569, 21514),
+    ("fb57fd066d104dac", 2): (19527, 20751, 21250),
+}
 
 
-def _with_an_adding_rule(table: np.ndarray, source: np.ndarray) -> np.ndarray:
-    """From the source: the network's own thresholds, and the word check of the HMMs."""
-    rules, given = table["rules"], source["rules"]
-    rules[:, ADDING] = given[:, BACKENDS.index("embedding")]
-    for field in ("matchers", "word_weights_q12", "word_threshold_q12"):
-        rules[field][1:, ADDING] = given[field][1:, BACKENDS.index("hmm")]
-    return table
+def site_raise(model: ModelFile) -> np.ndarray:
+    """By mode, in Q12: how far above the shipped thresholds a site has put its own."""
+    if earlier := _EARLIER_THRESHOLDS.get((model.identity, model.version)):
+        return np.maximum(_written_thresholds(model) - earlier, 0).astype("<i4")
+    return np.frombuffer(model.sections.get("site", bytes(4 * len(MODES))), "<i4")
 
 
-def _safe_table(own: np.ndarray, amendment: dict[str, bytes]) -> np.ndarray:
-    """Where a site only raised a threshold, the safe one is raised as much. A site's own weights cannot carry over."""
-    safe, shipped = (np.frombuffer(amendment[tag], TABLE).reshape(()).copy() for tag in ("calb", "base"))
-    rules, before = own["rules"], shipped["rules"]
-    only_raised = (rules["voice_weights_q12"] == before["voice_weights_q12"]).all(-1, keepdims=True)
-    raised = np.maximum(rules["thresholds_q12"] - before["thresholds_q12"], 0) * only_raised
-    safe["rules"]["thresholds_q12"] = np.maximum.accumulate(safe["rules"]["thresholds_q12"] + raised, axis=-1)
-    return safe
+def _written_thresholds(model: ModelFile) -> np.ndarray:
+    """The core reads those of version 1 as unreachable, so they come from the section itself."""
+    if model.version > 1 or "calb" not in model.sections:
+        return read_table(model)["rules"]["thresholds_q12"][:, 0, DEFAULT_KNOT]
+    checks, fields_before = 7, 2
+    return np.frombuffer(model.sections["calb"], "<i4")[checks:].reshape(len(MODES), -1)[
+        :, fields_before + DEFAULT_KNOT
+    ]
 
 
-def from_version_1(model: Model) -> dict[str, bytes]:
-    sections = {tag: bytes(content) for tag, content in model.sections.items()}
-    sections["tune"] = read_settings(model).tobytes()
-    if "calb" not in sections:
-        return sections
-    table, amendment = read_table(model), _amendment()
-    if model.identity == amended_identity():
-        sections |= {tag: amendment[tag] for tag in ("tune", "coho", "rate")}
-        return sections | {"calb": _safe_table(table, amendment).tobytes(), "cal1": sections["calb"]}
-    # An outside embedder's rules cannot judge an addition, so those that the network was shipped with do.
-    network = container.pack({tag: part for tag, part in sections.items() if tag not in ("OUTS", "ocoh", "calb")})
-    is_shipped = model.as_written(network).identity == amended_identity()
-    source = np.frombuffer(amendment["base"], TABLE).reshape(()) if is_shipped else table
-    return sections | {"calb": _with_an_adding_rule(table, source).tobytes()}
+def _in_todays_format(model: ModelFile) -> dict[str, bytes | memoryview | None]:
+    changes: dict[str, bytes | memoryview | None] = {"tune": read_settings(model).tobytes(), "cal1": None}
+    for tag in model.sections.keys() & {"calb", "cal0"}:
+        with_it = container.pack({**model.sections, "calb": model.sections[tag]}, version=model.version)
+        changes[tag] = read_table(ModelFile(with_it)).tobytes()
+    return changes
+
+
+def changes_for(model: ModelFile) -> dict[str, bytes | memoryview | None]:
+    """Sections to replace, or with None to remove. A site's own fit gives way to a newer shipped one, but thresholds
+    stay as far above the shipped ones as the site had put them."""
+    newest = shipped.calibrations().get(model.identity)
+    if newest and newest.serial > model.serial:
+        table, amounts = np.frombuffer(newest.sections["calb"], TABLE).reshape(()), site_raise(model)
+        calibration = {"calb": raised(table, amounts).tobytes(), "site": amounts.tobytes() if amounts.any() else None}
+        return {**newest.sections, **calibration, "ocoh": None, "cal1": None}
+    return _in_todays_format(model) if model.version < container.VERSIONS[b"ESPM"] else {}

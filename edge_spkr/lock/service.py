@@ -94,8 +94,7 @@ def _listen(config: LockConfig, door: Door, entrance: Entrance, reports: Reports
             raise UsageError(
                 f"there is no store in {verifier.store.folder}; check `store` in the config, or enrol someone first"
             )
-        crowd = len(verifier.candidates(config.mode == "challenge", config.mode))
-        checked_far(verifier.scoring(), [config.mode], max(crowd, 1))
+        checked_far(verifier.scoring(), [config.mode])
         microphone = stack.enter_context(Microphone(config.microphone.device, config.microphone.channel))
         voice = Voice(config.prompt)
         voice.check()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..core.model import Model
+from ..core.shipped import CALIBRATED_SECTIONS
 from ..errors import StoreError, UsageError
 from . import embedder_files
 from .database import Store, mark_changed
@@ -22,9 +23,16 @@ def data_of(store: Store, identity: str) -> bytes | None:
 
 
 def was_stored(store: Store, model: Model) -> bool:
-    """Whether these very bytes are the store's, or were before it was calibrated."""
-    sql = "SELECT 1 FROM models WHERE data = ?1 UNION SELECT 1 FROM earlier_calibrations WHERE data = ?1"
-    return bool(store.query(sql, model.data))
+    """Whether the store has it with this very calibration, or had before it was calibrated on site."""
+    sql = "SELECT data FROM models WHERE identity = ?1 UNION ALL SELECT data FROM earlier_calibrations WHERE model = ?1"
+    return any(_is_same(data, model) for (data,) in store.query(sql, model.identity))
+
+
+def _is_same(stored: bytes | None, model: Model) -> bool:
+    def calibration(each: Model) -> list[bytes]:
+        return [bytes(each.sections.get(tag, b"")) for tag in (*CALIBRATED_SECTIONS, "ocoh")]
+
+    return stored is not None and (stored == model.data or calibration(Model(stored)) == calibration(model))
 
 
 def keep(store: Store, model: Model, *, pin: bool) -> None:
@@ -56,7 +64,7 @@ def unpin(store: Store) -> None:
 def recalibrate(store: Store, before: Model, after: Model, *, pin: bool) -> None:
     with store.writing() as db:
         keep(store, before, pin=pin)
-        if data_of(store, before.identity) != before.data:
+        if not _is_same(data_of(store, before.identity), before):
             raise StoreError(f"the store in {store.folder} was calibrated meanwhile; nothing was saved, so try again")
         db.execute("INSERT INTO earlier_calibrations VALUES (NULL, ?, ?)", (before.identity, before.data))
         db.execute("UPDATE models SET data = ? WHERE identity = ?", (after.data, before.identity))

@@ -11,7 +11,10 @@ from functools import cache
 from itertools import groupby
 from pathlib import Path
 
+from ..core import container
+from ..core.calibration_table import rarest_rate
 from ..core.model import Model, Profile
+from ..core.shipped import newest_identity
 from ..errors import ModelError
 from ..terms import Mode, Reason
 from . import access, codes, kept_copies, models, profiles
@@ -84,7 +87,7 @@ class Roster:
         if identity not in self._checked:
             data, known = models.data_of(self.store, identity), self._models.pop(identity, None)
             if data is not None:
-                is_same = known and known.data == data
+                is_same = known and known.opened_from == container.fingerprint(data)
                 self._models[identity] = known if known and is_same else Model(data, f"a model in {self.store.path}")
             self._checked.add(identity)
         return self._models.get(identity)
@@ -96,7 +99,7 @@ class Roster:
     def model_for_enrolling(self) -> Model:
         """The pinned one, or else the newest, each with the store's calibration of it."""
         with self.in_step():
-            return self._model(models.pinned(self.store) or built_in_model().identity) or built_in_model()
+            return self._model(models.pinned(self.store) or newest_identity()) or built_in_model()
 
     def _open(self, row: Row) -> Profile:
         if (key := (row.name, row.mode)) not in self._profiles:
@@ -179,7 +182,7 @@ class Roster:
         self.note_the_time()
         kept_out = self.kept_out()
         with self.in_step():
-            newest = models.pinned(self.store) or built_in_model().identity
+            newest = models.pinned(self.store) or newest_identity()
             limits, keys, people = self._all_limits(), codes.everyones(self.store), []
             for name, group in groupby(profiles.everyone(self.store), lambda row: row.name):
                 rows, limit, key = list(group), limits.get(name, access.Access()), keys.get(name, codes.Key())
@@ -207,7 +210,9 @@ class Roster:
             profile = self._open(row)
         except ModelError:
             return "damaged"
-        return "enrol_again" if not profile.is_covered else "current" if row.model == newest else "old_model"
+        if row.model == newest and profile.is_covered:
+            return "current"
+        return "old_model" if profile.is_covered and rarest_rate(profile.model, row.mode, "default") else "enrol_again"
 
     def remove(self, name: str, mode: Mode | None = None) -> list[Path]:
         """Returns the copies, kept by an upgrade, from which the person was erased too."""
@@ -224,4 +229,4 @@ class Roster:
         return copies
 
     def drop_unused_models(self) -> None:
-        models.drop_unused(self.store, sparing=models.pinned(self.store) or built_in_model().identity)
+        models.drop_unused(self.store, sparing=models.pinned(self.store) or newest_identity())

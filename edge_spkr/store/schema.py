@@ -101,6 +101,12 @@ def _from_1_to_2(db: sqlite3.Connection) -> None:
 
 def _from_2_to_3(db: sqlite3.Connection) -> None:
     _run(db, _NEW_IN_3)
+    # Release 0.2.0 pinned a user's own model of 0.1.0 by itself. It gave speed probes to every other.
+    pinned = "SELECT CAST(data AS BLOB) FROM models JOIN state ON identity = pinned_model"
+    for (data,) in db.execute(pinned).fetchall():
+        with suppress(ModelError):
+            if "rate" not in Model(data).sections:
+                db.execute("UPDATE state SET pinned_model = NULL")
 
 
 _STEPS = {1: _from_1_to_2, 2: _from_2_to_3}

@@ -7,7 +7,8 @@ from typing import Unpack, cast
 
 from ..attempt import Scoring
 from ..audio.sources import Audio, Source, is_one_source
-from ..core.model import BUILT_IN, Model, Profile
+from ..core.model import Model, Profile
+from ..core.shipped import BUILT_IN
 from ..enrolment import Enrolment
 from ..errors import UsageError
 from ..likeness import likest

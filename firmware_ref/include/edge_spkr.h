@@ -105,8 +105,8 @@ typedef struct spkr_model spkr_model;
 size_t spkr_model_size(void);
 spkr_status spkr_model_open(void *memory, size_t size, const void *bytes, size_t byte_count, spkr_model **model);
 
-/* Takes a later calibration of this very model from an amendment file (docs/formats.md), which is read in place. Call
- * it before opening any profile. On an error, such as SPKR_OTHER_MODEL, the model is as it was. */
+/* Takes the calibration of this very model from an amendment file (docs/formats.md), if its serial number is higher. It
+ * is read in place. Call it before opening any profile. On an error, such as SPKR_OTHER_MODEL, the model is as it was. */
 spkr_status spkr_model_amend(spkr_model *model, const void *bytes, size_t byte_count);
 
 /* What a profile knows its model by. Calibrating a model leaves it the same. */
@@ -135,8 +135,7 @@ typedef struct {
     int32_t rate;
     spkr_backend backend;
     uint32_t false_accept_one_in; /* 0 for the default, 1,000 */
-    uint32_t crowd; /* to identify: how many people share that rate. 0 counts as 1. A rate that is asked for must be one
-                       that the calibration supports for each of them */
+    uint32_t crowd;               /* to identify: how many people share that rate. 0 for as many as the claims */
 } spkr_attempt_options;
 
 typedef struct {
@@ -167,12 +166,12 @@ typedef enum {
     SPKR_E_NARROWBAND, /* 0 if the attempt or the enrolment has treble, up to 1 */
     SPKR_E_CLARITY,    /* 1 if both are clean and wide-band, down to 0 */
     SPKR_E_COSINE,
-    SPKR_E_COHORT_MEAN,    /* how close the nearest of the cohort come */
-    SPKR_E_NORMALISED,     /* the cosine, in the cohort's standard deviations above that */
-    SPKR_E_OUTSIDE_COSINE, /* the same three for an outside embedder, or for the model's own with a cohort from the site
-                            */
-    SPKR_E_OUTSIDE_COHORT_MEAN,
-    SPKR_E_OUTSIDE_NORMALISED,
+    SPKR_E_CROWDING, /* the mean cosine with the nearest of the cohort: high where a place draws voices together */
+    SPKR_E_ENROLLED_CROWDING,
+    SPKR_E_REPETITION, /* 0 if natural speech was enrolled, up to 1 for digits or a phrase */
+    SPKR_E_LEARNED,    /* 0 for a profile as it was enrolled, up to 1 */
+    SPKR_E_OUTSIDE_COSINE,   /* of an outside embedder, or of the model's own with a cohort from the site */
+    SPKR_E_OUTSIDE_CROWDING, /* of both sides */
     SPKR_E_VQ,
     SPKR_E_GMM,
     SPKR_E_SVM,
@@ -191,8 +190,6 @@ typedef enum {
     SPKR_E_ODD_SPEED,
     SPKR_E_LOST_BANDS,
     SPKR_E_STEADY_SOUND,
-    SPKR_E_STRENGTH,
-    SPKR_E_ENROLLED_STRENGTH,
     SPKR_E_OTHER_TALK, /* the attempt's and the enrolment's together */
     SPKR_EVIDENCE_COUNT
 } spkr_evidence;
@@ -209,13 +206,14 @@ typedef struct {
     int32_t evidence_q12[SPKR_EVIDENCE_COUNT];
     spkr_conditions conditions;
     spkr_reason objection; /* why the audio could not be judged, or SPKR_MATCH */
+    spkr_reason hindrance; /* what about the audio would explain a refusal, or SPKR_MATCH */
     int32_t is_guess;      /* 0 for silence, a cough or lost audio, which should not count towards a lockout */
 } spkr_result;
 
 typedef struct spkr_attempt spkr_attempt;
 
-/* The claims and their prompts are copied. Among more than 32, words are searched only where the voice could pass, with
- * the same verdicts, and the attempt keeps a minute of audio for that. */
+/* The claims and their prompts are copied. Among more than 32, most words are searched only where the voice could pass,
+ * and the attempt keeps a minute of word features for that. */
 size_t spkr_attempt_size(const spkr_model *model, const spkr_attempt_options *options, const spkr_claim *claims,
                          size_t count);
 spkr_status spkr_attempt_init(void *memory, size_t size, const spkr_model *model, const spkr_attempt_options *options,
@@ -233,13 +231,17 @@ int spkr_attempt_is_over(const spkr_attempt *attempt);
 /* Call this when the source drops samples. The attempt can then only end in a retry. */
 void spkr_attempt_audio_lost(spkr_attempt *attempt);
 
+/* Call this if more than SPKR_ANSWER_MS have passed since the prompt was shown. It too can then only end in a retry. */
+#define SPKR_ANSWER_MS 20000
+void spkr_attempt_prompt_expired(spkr_attempt *attempt);
+
 /* Ends the attempt. Returns the claim that fits best: of those accepted, if any is. */
 size_t spkr_attempt_finish(spkr_attempt *attempt);
 
 /* On any error the result is a rejection. */
 spkr_status spkr_attempt_result(const spkr_attempt *attempt, size_t claim, spkr_result *result);
 
-/* ---- Visit: up to three tries, weighed together at one false-accept rate for them all ---- */
+/* ---- Visit: up to three tries, added up, at one false-accept rate for them all ---- */
 
 #define SPKR_VISIT_TRIES 3
 #define SPKR_VISIT_GAP_MS 30000 /* after so long between tries, begin a new visit or call spkr_visit_forget */
@@ -248,6 +250,12 @@ typedef struct spkr_visit spkr_visit;
 
 size_t spkr_visit_size(size_t claims);
 spkr_status spkr_visit_init(void *memory, size_t size, size_t claims, spkr_visit **visit);
+
+typedef enum { SPKR_REFUSE, SPKR_ASK, SPKR_OPEN } spkr_step;
+
+/* What to do next. On SPKR_ASK, ask the speaker, with the fresh `prompt` if it is a challenge, and run an attempt. It
+ * refuses once the tries are used up, nobody has answered, or no try could pass. `random` is as for spkr_draw_prompt. */
+spkr_step spkr_visit_next(spkr_visit *visit, uint32_t random, char *prompt);
 
 /* Makes an attempt the visit's next try, before its first push. Each try has the same profiles in the same order, and
  * a fresh prompt. A try in which nobody spoke, or audio was lost, is given back when it finishes. */
@@ -258,6 +266,31 @@ int spkr_visit_tries_left(const spkr_visit *visit);
 
 /* The tries so far are still used up, but no longer help the next. */
 void spkr_visit_forget(spkr_visit *visit);
+
+/* ---- Learning: a visit that opens may improve the profile ---- */
+
+#define SPKR_MOST_EMBEDDING 192
+
+/* A voice, and no audio. It may be stored as it is. */
+typedef struct {
+    uint32_t model_identity[2];
+    int32_t speech_ms;
+    int16_t embedding_q14[SPKR_MOST_EMBEDDING];
+} spkr_lesson;
+
+/* From the latest try that could be judged, and the earlier ones of the same speaker. Returns 0 if there is none. */
+int spkr_visit_lesson(const spkr_visit *visit, spkr_lesson *lesson);
+
+typedef struct {
+    const spkr_profile *const *housemates; /* a voice that is nearly as like one of theirs is not learned */
+    size_t housemate_count;
+    int is_vouched; /* the visit was refused, and someone who is trusted says whose it was */
+} spkr_learning_options;
+
+/* Writes the improved profile into SPKR_MOST_PROFILE_BYTES at `bytes`. byte_count is 0 if the lesson is too unlike the
+ * enrolment. With no lesson, it writes the profile as it was enrolled. `options` may be NULL. */
+spkr_status spkr_profile_learn(const spkr_profile *profile, const spkr_lesson *lesson,
+                               const spkr_learning_options *options, void *bytes, size_t *byte_count);
 
 /* ---- Enrolment: begin, push and end each take, then finish ---- */
 

@@ -170,7 +170,7 @@ typedef struct {
     int32_t least_speech_share_q12, most_odd_speed_q12, most_enrolled_odd_speed_q12;
     int32_t least_live_bands_q12, least_steady_db_q8;
     /* For a profile that was enrolled without those limits: how near the cohort's nearest may be. */
-    int32_t most_unchecked_cohort_mean_q12;
+    int32_t most_unchecked_crowding_q12;
     /* These three are below 0. A take of a phrase [0] fits the others this much worse than they fit each other; a digit
      * [1] fits its own takes this much worse than another digit's. A guided digit is asked for again at a third of it.
      */
@@ -179,6 +179,8 @@ typedef struct {
     int32_t least_voice_lead_q12;
     /* Free speech is one person's if its two least alike halves have at least this cosine. */
     int32_t least_halves_cosine_q12;
+    /* SPKR_E_REPETITION of a free profile that does not record it. */
+    int32_t unknown_repetition_q12;
 } spkr_checks;
 
 const spkr_checks *spkr_model_checks(const spkr_model *model);

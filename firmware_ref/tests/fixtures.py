@@ -17,7 +17,7 @@ from edge_spkr.audio.sources import load
 from edge_spkr.core.c_arrays import c_source
 from edge_spkr.core.header import RATE
 from edge_spkr.core.model import Model
-from edge_spkr.core.upgrade import AMENDMENT
+from edge_spkr.core.shipped import FIRST_AMENDMENT
 from edge_spkr.enrolment import Enrolment
 from edge_spkr_tools.export.files import lean
 
@@ -53,4 +53,4 @@ with closing(sqlite3.connect(":memory:")) as db:
     db.deserialize(lzma.decompress((frozen / "store.db.xz").read_bytes()))
     (out / "profile-0.1.0").write_bytes(db.execute("SELECT data FROM profiles WHERE mode = 'challenge'").fetchone()[0])
 shutil.copy(frozen / "model.spkr", out / "model-0.1.0")
-shutil.copy(AMENDMENT, out / "amendment")
+shutil.copy(FIRST_AMENDMENT, out / "amendment")

@@ -72,7 +72,7 @@ def _driver(rng: Rng) -> list[Channel]:
     return [
         swapped_pairs,
         lambda x: x[::held].repeat(held)[: len(x)],  # resampled with no filter
-        lambda x: x * np.resize(np.float32([1, weaker]), len(x)),  # two converters in turn
+        lambda x: x * np.resize(np.array([1, weaker]), len(x)),  # two converters in turn
         lambda x: x * late_in_block(x),  # each buffer starts with zeros
         lambda x: x[late_in_block(x)],  # or loses its start
         lambda x: x.clip(-offset - SPEECH_RMS / 2),  # one rail is near

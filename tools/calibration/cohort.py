@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
+from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
 
 from edge_spkr.core.calibration_table import cohort_section
 from edge_spkr.core.enrolment import CoreEnrolment
@@ -19,19 +21,21 @@ from .backgrounds import Recordings, excerpt, log_uniform
 from .gathering import gathering
 from .places import TRAITS, Place, at_speed, random_traits
 
-COHORT, NEAREST = 640, 20
-COHORT_SECONDS = 5
+HEARD, GROUP = 12000, 25  # voices, and how many of them share a place
+CENTRES, NEAREST = 256, 3  # they predict strangers' cosines as well as all the voices do
+SECONDS = (2.5, 10)
 # Those that draw voices together the most come up most often.
-COHORT_TRAITS = [*TRAITS, "", "", "narrow-band", "codec", *["high-voices"] * 4, *["low-voices"] * 3]
+COHORT_TRAITS = [*TRAITS, "", "", "", "narrow-band", "telephone-line", "driver", "hum", "tones"]
+COHORT_VOICES = [*[""] * 6, "high-voices", "high-voices", "low-voices"]
 PROBE_CROPS = 9000
-MOST_CROPS_A_VOICE = 30
+MOST_VOICES, MOST_CROPS_A_VOICE = 900, 30
 # The training speech has children in it, so the ordinary speeds reach well beyond real voices.
 ORDINARY_SPEEDS, SLOW_SPEEDS, FAST_SPEEDS = (0.82, 1.38), (0.3, 0.6), (1.8, 3.0)
 
 
 def _speakers(voices: list[Voice], count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """All the speech of each, in rounds, with those who have the most first."""
-    ample = sorted(voices, key=lambda voice: -voice.seconds)[: count // 2 if count > COHORT else count]
+    """All the speech of each, in rounds. Those with the most come up, in an order that keeps a corpus together."""
+    ample = sorted(sorted(voices, key=lambda voice: -voice.seconds)[:MOST_VOICES], key=lambda voice: voice.name)
     for number in range(min(count, MOST_CROPS_A_VOICE * len(ample))):
         clips = ample[number % len(ample)].clips
         yield np.concatenate([clips[n] for n in rng.permutation(len(clips))[:12]], dtype=np.float32)
@@ -43,15 +47,18 @@ def _heard(model: Model, samples: np.ndarray) -> CoreEnrolment | None:
 
 
 def make_cohort(model: Model, voices: list[Voice], recordings: Recordings, seed: int) -> bytes:
-    """Each member speaks in a place of their own. A place that draws voices together then draws the cohort too."""
+    """Where voices crowd together, by place and by kind of voice: the centres of many speakers' embeddings."""
     rng, embeddings = np.random.default_rng([seed, 2]), []
-    for speech in _speakers(voices, COHORT, rng):
-        place = Place({*random_traits(rng, 0.5), str(rng.choice(COHORT_TRAITS))}, recordings, rng)
-        if enrolment := _heard(model, place.record(excerpt(speech, COHORT_SECONDS * RATE, rng), rng, 0.3)):
+    for number, speech in enumerate(_speakers(voices, HEARD, rng)):
+        if number % GROUP == 0:
+            traits = {*random_traits(rng, 0.5), str(rng.choice(COHORT_TRAITS)), str(rng.choice(COHORT_VOICES))}
+            place, length = Place(traits, recordings, rng), int(log_uniform(rng, *SECONDS) * RATE)
+        if enrolment := _heard(model, place.record(excerpt(speech, min(length, len(speech)), rng), rng, 0.3)):
             embeddings.append(enrolment.embedding(0))
-    if len(embeddings) < 2:
-        raise UsageError("fewer than two training speakers have enough clear speech for a cohort")
-    return cohort_section(np.array(embeddings), NEAREST)
+    if len(embeddings) < NEAREST:
+        raise UsageError("too few training speakers have enough clear speech for a cohort")
+    centres = KMeans(min(CENTRES, len(embeddings)), max_iter=30, random_state=seed).fit(embeddings).cluster_centers_
+    return cohort_section(normalize(centres), NEAREST)
 
 
 def _at_some_speed(speech: np.ndarray, kind: int, rng: np.random.Generator) -> np.ndarray:

@@ -6,12 +6,13 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from edge_spkr.core.calibration_table import rarest_rate
 from edge_spkr.evaluation.trials import is_trial_folder
 from edge_spkr.terms import Mode
 from edge_spkr.verifier import Verifier
 from edge_spkr.wording import duration
 
-from .public_calibration import PublicOutcome, calibrate_embedder
+from .public_calibration import PublicOutcome, calibrate_embedder, network_alone
 from .site_calibration import Outcome, calibrate_store
 
 
@@ -33,6 +34,8 @@ class _Estimate:
 def calibrate(
     verifier: Verifier, folder: Path, mode: Mode | None, note: Callable[[str], None]
 ) -> Outcome | PublicOutcome:
-    if "cal0" in verifier.scoring().model.sections and not (mode or is_trial_folder(folder)):
+    model = verifier.scoring().model
+    has_a_base = "OUTS" in model.sections and rarest_rate(network_alone(model), "free", "default")
+    if has_a_base and not (mode or is_trial_folder(folder)):
         return calibrate_embedder(verifier, folder, _Estimate(note))
     return calibrate_store(verifier, folder, mode)

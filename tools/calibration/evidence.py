@@ -32,9 +32,9 @@ class Evidence:
     place: str = ""  # the kind of simulated place. Such trials are made from others, so they add no support
 
     @classmethod
-    def collect(cls, run: TrialRun, place: str = "") -> Evidence:
-        """`run` uses a backend that never accepts."""
-        trials, speakers = run.trials.trials, run.trials.speakers()
+    def collect(cls, run: TrialRun, place: str = "", speakers: dict[str, str] | None = None) -> Evidence:
+        """`run` uses a backend that never accepts. `speakers` is as from TrialSet.speakers."""
+        trials, speakers = run.trials.trials, speakers or run.trials.speakers()
         results, (visits, cosines) = run.heard.results, run.heard.visits(run.trials)
         later, agreements = np.full((len(trials), 2), -1), np.zeros((len(trials), 3), np.float32)
         later[visits[:, 0]], agreements[visits[:, 0]] = visits[:, 1:], cosines
@@ -84,6 +84,11 @@ class Evidence:
         firsts = np.flatnonzero((self.kinds == kind) & np.isin(self.later, self.numbers).all(1))
         tries = np.column_stack([firsts, np.searchsorted(self.numbers, self.later[firsts])])
         return judged_as_visits(self.results[tries], self.agreements[firsts], rule, one_in)
+
+    def visit_scores(self, kind: str, rule: np.ndarray) -> np.ndarray:
+        """[visit, try]. The lowest score where the audio is refused."""
+        tries = self.visits(kind, rule)
+        return np.where(tries["objection"] == REASONS.index("match"), tries["score_q12"] / 4096, LOWEST_SCORE)
 
 
 def speaker_folds(sets: Sequence[Evidence], count: int, seed: int = 0) -> list[set[str]]:

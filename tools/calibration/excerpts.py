@@ -4,9 +4,9 @@ many places with few trials each tell more than a few with all."""
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from edge_spkr.audio.sources import Audio
@@ -18,8 +18,8 @@ from .backgrounds import Rng
 
 FILES = 330  # takes and attempts, beyond which no further group of speakers is added
 ATTEMPTS = 2 * VISIT_TRIES  # of each speaker in a group
-BRIEF_SECONDS = (3.0, 1.5)  # of each take, and of an attempt
-JOINED = 4  # attempts that make a long one
+BRIEF_SECONDS = (3.0, 1.6)  # of each take, and of an attempt
+JOINED = 6  # attempts that make a long one
 
 
 def _groups(trials: TrialSet) -> list[set[str]]:
@@ -46,23 +46,21 @@ def some_of(trials: TrialSet, rng: Rng) -> TrialSet:
 
 
 @dataclass(frozen=True)
-class _Brief(TrialSet):
+class _Recut(TrialSet):
+    cut: Callable[[str, Model], Audio]
+
     def audio(self, file: str, model: Model) -> Audio:
-        whole = super().audio(file, model)
-        is_take = any(file == take.file for takes in self.takes.values() for take in takes)
-        return Audio(whole.samples[: int(BRIEF_SECONDS[not is_take] * whole.sample_rate)], whole.sample_rate)
+        return self.cut(file, model)
 
 
 def brief(trials: TrialSet) -> TrialSet:
-    return _Brief(trials.name, trials.folder, trials.takes, trials.trials)
+    takes = {take.file for own in trials.takes.values() for take in own}
 
+    def read(file: str, model: Model) -> Audio:
+        whole = trials.audio(file, model)
+        return Audio(whole.samples[: int(BRIEF_SECONDS[file not in takes] * whole.sample_rate)], whole.sample_rate)
 
-@dataclass(frozen=True)
-class _Long(TrialSet):
-    parts: dict[str, list[str]]
-
-    def audio(self, file: str, model: Model) -> Audio:
-        return Audio.joined([TrialSet.audio(self, part, model) for part in self.parts.get(file, [file])])
+    return _Recut(trials.name, trials.folder, trials.takes, trials.trials, read)
 
 
 def long(trials: TrialSet) -> TrialSet:
@@ -72,6 +70,10 @@ def long(trials: TrialSet) -> TrialSet:
         tried[trial.file].add((trial.profile, trial.kind))
     for file in sorted(tried):
         alike[frozenset(tried[file])].append(file)
-    parts = {run[0]: run for files in alike.values() for run in np.array_split(files, -(-len(files) // JOINED))}
-    kept = [trial for trial in trials.trials if trial.file in parts]
-    return _Long(trials.name, trials.folder, trials.takes, kept, {file: list(run) for file, run in parts.items()})
+    runs = [files[start : start + JOINED] for files in alike.values() for start in range(0, len(files), JOINED)]
+    parts = {run[0]: run for run in runs}
+
+    def read(file: str, model: Model) -> Audio:
+        return Audio.joined([trials.audio(part, model) for part in parts.get(file, [file])])
+
+    return _Recut(trials.name, trials.folder, trials.takes, [t for t in trials.trials if t.file in parts], read)

@@ -3,26 +3,31 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
+from pathlib import PurePath
 
 import numpy as np
 
 from edge_spkr.attempt import Scoring
+from edge_spkr.audio.sources import Audio
 from edge_spkr.core.calibration_table import empty_table, read_table
 from edge_spkr.core.enrolment import CoreEnrolment
-from edge_spkr.core.header import LOWEST_SCORE, MATCHERS, MODES, REASONS, VISIT_TRIES
+from edge_spkr.core.header import LOWEST_SCORE, MATCHERS, MODES, REASONS
 from edge_spkr.core.model import Model, Profile
 from edge_spkr.errors import EnrolmentRefused
-from edge_spkr.evaluation.trials import TrialRun, TrialSet
+from edge_spkr.evaluation.trials import TrialRun, TrialSet, is_trial_folder
 
 from ..corpus.voices import plain_frontend
-from . import enrolment_checks
+from . import enrolment_checks, excerpts
 from .backgrounds import Recordings
 from .evidence import Evidence
-from .hearing import hearing_in
+from .hearing import KINDS, hearing_in
 
-ATTEMPTS_IN_A_PLACE = 220  # false accepts come from a few pairs of voices, so more places tell more than more trials
+# How the free-speech trials of successive places are cut. Strangers who say the enrolled words gain most when long.
+LENGTHS = (None, excerpts.long, None, excerpts.brief, excerpts.long)
+CLASSICAL_EVERY = 7  # places, as those matchers are slow and the default backend does not use them
 
 
 def gathering(model: Model, *, classical: bool, limits: bool = True) -> Model:
@@ -81,26 +86,42 @@ class Gathered:
     traits: frozenset[str] = frozenset()  # of the simulated place
 
 
-def gather(model: Model, trials: TrialSet, *, classical: bool = True) -> Gathered:
-    run = Run(trials, Scoring(gathering(model, classical=classical)), trials.mode)
-    return Gathered(trials.mode, Evidence.collect(run), run.enrolments, classical)
+def _people(trials: TrialSet) -> dict[str, str]:
+    """In trial folders, profiles and files that are named SPEAKER-anything are one person's, in any folder."""
+    speakers = trials.speakers()
+    if not is_trial_folder(trials.folder):
+        return speakers
+    return {key: PurePath(speaker).name.split("-")[0] for key, speaker in speakers.items()}
 
 
-def _some_attempts(trials: TrialSet, rng: np.random.Generator) -> TrialSet:
-    """In runs of files whose names are alike, so that a speaker's tries at one profile stay together for visits."""
-    files = sorted({trial.file for trial in trials.trials})
-    runs = [files[start : start + 2 * VISIT_TRIES] for start in range(0, len(files), 2 * VISIT_TRIES)]
-    chosen = {file for n in rng.permutation(len(runs))[: ATTEMPTS_IN_A_PLACE // (2 * VISIT_TRIES)] for file in runs[n]}
-    return replace(trials, trials=[trial for trial in trials.trials if trial.file in chosen])
+def _gather_with(
+    models: Sequence[Model],
+    whole: TrialSet,
+    trials: TrialSet,
+    hear: Callable[[str, bool], Audio],
+    classical: bool,
+    kind: str = "",
+    traits: frozenset[str] = frozenset(),
+) -> list[Gathered]:
+    heard_once, people = cache(hear), _people(whole)
+    runs = (Run(trials, Scoring(gathering(model, classical=classical)), whole.mode, heard_once) for model in models)
+    return [
+        Gathered(whole.mode, Evidence.collect(run, kind, people), run.enrolments, classical, traits) for run in runs
+    ]
 
 
-def gather_in_places(model: Model, trials: TrialSet, recordings: Recordings, kind: str, count: int) -> list[Gathered]:
-    """The costly matchers, which the default backend does not use, run in the first place alone."""
-    found = []
-    for number in range(count):
-        rng = np.random.default_rng(zlib.crc32(f"{trials.name} {kind} {number}".encode()))
-        place, hear = hearing_in(kind, trials, plain_frontend(), recordings, rng)
-        scoring = Scoring(gathering(model, classical=not number))
-        run = Run(_some_attempts(trials, rng), scoring, trials.mode, hear)
-        found.append(Gathered(trials.mode, Evidence.collect(run, kind), run.enrolments, not number, place.traits))
-    return found
+def gather(models: Sequence[Model], trials: TrialSet) -> list[Gathered]:
+    """What each model finds in the trials as they were recorded."""
+    return _gather_with(models, trials, trials, lambda file, _: trials.audio(file, plain_frontend()), False)
+
+
+def gather_in_a_place(
+    models: Sequence[Model], whole: TrialSet, recordings: Recordings, kind: str, number: int
+) -> list[Gathered]:
+    """The same for some of the trials, in the place of this kind that has this number."""
+    rng, turn = np.random.default_rng(zlib.crc32(f"{kind} {number}".encode())), number + KINDS.index(kind)
+    trials = excerpts.some_of(whole, rng)
+    if whole.mode == "free" and (cut := LENGTHS[turn % len(LENGTHS)]):
+        trials = replace(cut(trials), name=f"{whole.name} {cut.__name__}")
+    place, hear = hearing_in(kind, trials, plain_frontend(), recordings, rng, number)
+    return _gather_with(models, whole, trials, hear, turn % CLASSICAL_EVERY == 0, kind, place.traits)

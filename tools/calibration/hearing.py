@@ -16,8 +16,7 @@ from edge_spkr.evaluation.trials import TrialSet
 from .backgrounds import Recordings, Rng
 from .places import TRAITS, VOICE_SPEEDS, Place, random_traits
 
-KINDS = (*TRAITS, *VOICE_SPEEDS, "brief")
-BRIEF_SECONDS = (3.0, 1.5)  # of each take, and of the attempt
+KINDS = (*TRAITS, *VOICE_SPEEDS)
 OTHER_TRAIT_SHARE = 0.35  # of places that have more traits than their kind's
 
 
@@ -30,15 +29,14 @@ def recorded(place: Place, samples: np.ndarray, rng: Rng, margin_seconds: float,
 
 
 def hearing_in(
-    kind: str, trials: TrialSet, model: Model, recordings: Recordings, rng: Rng
+    kind: str, trials: TrialSet, model: Model, recordings: Recordings, rng: Rng, member: int | None = None
 ) -> tuple[Place, Callable[[str, bool], Audio]]:
     """A place of this kind, and the `hear` of a TrialRun in it."""
-    place = Place({kind, *random_traits(rng, 1 - OTHER_TRAIT_SHARE)}, recordings, rng)
+    place = Place({kind, *random_traits(rng, 1 - OTHER_TRAIT_SHARE)}, recordings, rng, member)
     margin_seconds, quieter_db = rng.uniform(0.3, 1), rng.choice([0, 0, 10])
 
     def hear(file: str, enrolling: bool) -> Audio:
         samples = floats_of(trials.audio(file, model), model)
-        samples = samples[: int(BRIEF_SECONDS[not enrolling] * RATE)] if kind == "brief" else samples
         return recorded(place, samples, rng, margin_seconds, quieter_db * enrolling)
 
     return place, hear

@@ -17,8 +17,10 @@ import numpy as np
 
 from edge_spkr.attempt import Scoring
 from edge_spkr.audio.sources import Audio
-from edge_spkr.core.calibration_table import TABLE, THRESHOLD_RATES, cohort_section, read_table
+from edge_spkr.core.calibration_table import ADDING, THRESHOLD_RATES, cohort_section, read_table
 from edge_spkr.core.header import BACKENDS, EVIDENCE_NAMES, MODES
+from edge_spkr.core.model import Model
+from edge_spkr.core.shipped import CALIBRATED_SECTIONS
 from edge_spkr.errors import UsageError
 from edge_spkr.evaluation.corpus import Clip, find_clips
 from edge_spkr.evaluation.metrics import percent
@@ -29,9 +31,9 @@ from edge_spkr.verifier import Verifier
 
 from .backgrounds import Recordings, Rng
 from .evidence import Evidence, Rates, never_accepting
-from .fitting import stranger_scores, tail_scores, upper_spread
 from .hearing import KINDS, floats_of, hearing_in, recorded
 from .places import Place, random_traits
+from .thresholds import stranger_scores, tail_scores, upper_spread
 
 LEAST_SPEAKERS, MOST_TRIED, MOST_IN_COHORT = 24, 40, 160
 COHORT, NEAREST, ATTEMPTS = 480, 20, 5
@@ -41,7 +43,7 @@ COHORT_WEIGHT = 1.0  # against the cosine's
 # In standard deviations of strangers' scores. An embedder that never met our places is drawn further by some, and
 # strangers who say the owner's words score higher than readers of other texts.
 MARGINS: dict[Mode, float] = {"free": 0.05, "phrase": 0.3, "challenge": 0.2}
-_COHORT_TRAITS = [*KINDS[:-1], "", "", *["high-voices"] * 3, "low-voices"]
+_COHORT_TRAITS = [*KINDS, "", "", *["high-voices"] * 3, "low-voices"]
 _UPPER_RATE = 0.025
 
 Report = Callable[[float], None]  # takes the share of the work that is done
@@ -101,15 +103,17 @@ def _few_attempts(trials: PieceSet) -> PieceSet:
 
 def with_outside_score(own: np.ndarray, heard: Evidence, margin: float) -> np.ndarray:
     """A rule of our network's, with the embedder's score added."""
-    outside = own.copy()
+    heard, outside = heard.where(heard.is_judged), own.copy()
     outside["voice_weights_q12"] = 0
-    for name, weight in (("outside_cosine", 10), ("outside_cohort_mean", -10 * COHORT_WEIGHT)):
+    for name, weight in (("outside_cosine", 10), ("outside_crowding", -10 * COHORT_WEIGHT)):
         outside["voice_weights_q12"][EVIDENCE_NAMES.index(name)] = weight * 4096
-    ours, theirs = (stranger_scores(heard, rule)[0] for rule in (own, outside))
+    ours, theirs = (stranger_scores(heard, rule) for rule in (own, outside))
     share = OUTSIDE_SHARE * upper_spread(ours) / max(upper_spread(theirs), 0.05)
     both = ours + share * theirs
     scale = upper_spread(ours) / upper_spread(both)
     weights = (own["voice_weights_q12"] + share * outside["voice_weights_q12"]) * scale
+    # Public speech has no repetition, and the embedder too gains from it.
+    weights[EVIDENCE_NAMES.index("repetition")] = own["voice_weights_q12"][EVIDENCE_NAMES.index("repetition")]
     offset = (
         np.quantile(ours, 1 - _UPPER_RATE) - scale * np.quantile(both, 1 - _UPPER_RATE) - margin * upper_spread(ours)
     )
@@ -117,14 +121,21 @@ def with_outside_score(own: np.ndarray, heard: Evidence, margin: float) -> np.nd
     rule = own.copy()
     rule["voice_weights_q12"] = np.round(weights)
     # The embedder may also have a longer tail than our network.
-    longer = tail_scores(stranger_scores(heard, rule)[0], THRESHOLD_RATES) - tail_scores(ours, THRESHOLD_RATES)
+    longer = tail_scores(stranger_scores(heard, rule), THRESHOLD_RATES) - tail_scores(ours, THRESHOLD_RATES)
     rule["thresholds_q12"] = np.maximum.accumulate(rule["thresholds_q12"] + np.ceil(longer.clip(0) * 4096))
     return rule
 
 
+def network_alone(model: Model) -> Model:
+    """Without its outside embedder. A shipped network then has its newest calibration."""
+    own = model.sections.get("cal0", model.sections.get("calb"))
+    return model.with_sections({"OUTS": None, "ocoh": None, "cal0": None, "calb": own})
+
+
 def calibrate_embedder(verifier: Verifier, folder: Path, report: Report) -> PublicOutcome:
     scoring, rng, files = verifier.scoring(), np.random.default_rng(0), defaultdict(list)
-    model = scoring.model
+    stored, network = scoring.model, network_alone(scoring.model)
+    model = stored.with_sections({tag: network.sections.get(tag) for tag in CALIBRATED_SECTIONS})
     for clip in find_clips(folder):
         files[clip.speaker].append(clip.file)
     if len(files) < LEAST_SPEAKERS:
@@ -170,7 +181,8 @@ def calibrate_embedder(verifier: Verifier, folder: Path, report: Report) -> Publ
             f"too few of the speakers in {folder} could be enrolled, so the embedder was not calibrated; each needs "
             "half a minute of speech"
         )
-    own, table = np.frombuffer(model.sections["cal0"], TABLE)[0]["rules"][:, 0], read_table(model)
+    own, table = read_table(network)["rules"][:, 0], read_table(network)
+    table["rules"][:, :ADDING] = 0
     for index, mode in enumerate(MODES):
         if own[index]["matchers"]:
             rule = with_outside_score(np.array(own[index]), heard, MARGINS[mode])
@@ -178,5 +190,6 @@ def calibrate_embedder(verifier: Verifier, folder: Path, report: Report) -> Publ
     before, after = (Rates.of([(heard, np.array(rule))]) for rule in (own[0], table["rules"][0, 0]))
     if after.owners_refused > 0.99:
         raise UsageError("with this embedder hardly any owner would get in, so nothing was saved; check its settings")
-    verifier.recalibrate(model, model.with_sections({"ocoh": cohort, "calb": table.tobytes()}))
+    sections = {"ocoh": cohort, "calb": table.tobytes(), "cal0": read_table(network).tobytes()}
+    verifier.recalibrate(stored, model.with_sections(sections))
     return PublicOutcome(len(trials.takes) + len(speech), len(KINDS), before, after)

@@ -15,8 +15,18 @@ from pathlib import Path
 import numpy as np
 
 from edge_spkr.attempt import DEFAULT_FAR, Scoring
-from edge_spkr.core.calibration_table import MOST_COHORT, cohort_section, read_table
-from edge_spkr.core.header import BACKENDS, EVIDENCE, EVIDENCE_NAMES, LOWEST_SCORE, MATCHERS, MODES
+from edge_spkr.core import shipped
+from edge_spkr.core.calibration_table import (
+    ADDING,
+    DEFAULT_KNOT,
+    MOST_COHORT,
+    TABLE,
+    THRESHOLD_RATES,
+    cohort_section,
+    rarest_rate,
+    read_table,
+)
+from edge_spkr.core.header import BACKENDS, EVIDENCE, EVIDENCE_NAMES, MODES
 from edge_spkr.enrolment import Enrolment
 from edge_spkr.errors import UsageError
 from edge_spkr.evaluation.corpus import find_clips
@@ -26,7 +36,8 @@ from edge_spkr.terms import Mode
 from edge_spkr.verifier import Verifier
 
 from .evidence import Evidence, Rates
-from .fitting import VOICE_EVIDENCE, fit_rule, stranger_scores, supported_one_in, tail_scores
+from .fitting import VOICE_TERMS, fit_voice, promise_over, supported_one_in, with_the_words_of
+from .thresholds import as_thresholds_q12, stranger_scores, tail_scores
 
 LEAST_SPEAKERS, LEAST_OWNER_TRIALS = 20, 100  # to replace a rule that exists
 COHORT_FILES = 10  # of each speaker
@@ -76,7 +87,7 @@ def calibrate_store(verifier: Verifier, folder: Path, mode: Mode | None = None) 
     )
     mode, table = mode or trials.mode, read_table(model)
     rules = table["rules"][MODES.index(mode)]
-    old = rules[0].copy()
+    old, has_threshold = rules[0].copy(), bool(rarest_rate(model, mode, "default"))
     if mode != "free" and not old["word_weights_q12"].any():
         raise UsageError(f"this model has no word check for {mode} mode; train it with --calibrate on such trials")
 
@@ -87,11 +98,11 @@ def calibrate_store(verifier: Verifier, folder: Path, mode: Mode | None = None) 
     is_ample = len(speakers) >= LEAST_SPEAKERS and len(everyone.of("owner")) >= LEAST_OWNER_TRIALS
     sections: dict[str, bytes | None] = {}
     is_ample = is_ample and supported_one_in(within_halves) >= 1 / DEFAULT_FAR
-    if not (old["matchers"] or is_ample):
+    if not (has_threshold or is_ample):
         raise UsageError(
             f"{len(speakers)} speakers are too few to set a threshold, so nothing was changed, and nobody can get in "
-            "with this embedder yet. Calibrate it on a folder of public speech, such as LibriSpeech's dev-clean, "
-            "with no --mode"
+            "with this model yet. Calibrate an outside embedder on a folder of public speech, such as LibriSpeech's "
+            "dev-clean, with no --mode"
         )
     if not is_ample:
         used, rules[0] = [everyone], _tightened(old, everyone)
@@ -108,21 +119,36 @@ def calibrate_store(verifier: Verifier, folder: Path, mode: Mode | None = None) 
                 for half, c in zip(halves, cohorts[::-1], strict=True)
             ]
             used, sections["ocoh"] = [Evidence.collect(TrialRun(*run, mode)) for run in runs], cohorts[0]
-        voice = ["outside", "network"]
+        voice = ["network", "outside"]
         after = [(half, _fitted([other], voice, old)) for half, other in zip(used, used[::-1], strict=True)]
         for backend, its_voice in {
             "default": voice,
             **({"embedding": ["outside"]} if scoring.embedder else {}),
         }.items():
             rules[BACKENDS.index(backend)] = _fitted(used, its_voice, old)
+        if not rules[ADDING]["matchers"]:
+            rules[ADDING] = _fitted(used, ["network"], old)
 
     if change != "none":
-        verifier.recalibrate(model, model.with_sections({**sections, "calb": table.tobytes()}))
+        verifier.recalibrate(
+            model, model.with_sections({**sections, "calb": table.tobytes(), "site": _raise(model.identity, table)})
+        )
     counts = [sum(len(each.of(kind)) for each in used) for kind in ("owner", "stranger")]
-    before = Rates.of([(half, old) for half in within_halves]) if old["matchers"] else None
+    before = Rates.of([(half, old) for half in within_halves]) if has_threshold else None
     return Outcome(
         mode, len(speakers), counts[0], counts[1], 1 / max(supported_one_in(used), 1), change, before, Rates.of(after)
     )
+
+
+def _raise(identity: str, table: np.ndarray) -> bytes | None:
+    """By mode, how far above the shipped thresholds these are. It outlasts this calibration."""
+    if not (newest := shipped.calibrations().get(identity)):
+        return None
+    own, usual = (
+        each["rules"]["thresholds_q12"][:, 0, DEFAULT_KNOT]
+        for each in (table, np.frombuffer(newest.sections["calb"], TABLE)[0])
+    )
+    return bytes(np.maximum(own - usual, 0).astype("<i4"))
 
 
 def _usable(evidence: Evidence, folder: Path) -> Evidence:
@@ -178,25 +204,19 @@ def _cohort_serves_other_modes(table: np.ndarray, mode: str) -> bool:
     others = np.delete(table["rules"], MODES.index(mode), axis=0)
     return bool(
         others["voice_weights_q12"][others["matchers"] != 0][
-            :, [EVIDENCE_NAMES.index(name) for name in VOICE_EVIDENCE["outside"]]
+            :, [EVIDENCE_NAMES.index(name) for name in VOICE_TERMS["outside"]]
         ].any()
     )
 
 
 def _fitted(sets: list[Evidence], voice: list[str], old: np.ndarray) -> np.ndarray:
     """The word check stays as it was."""
-    rule = fit_rule(sets, "free", voice)
-    if old["word_weights_q12"].any():
-        rule["matchers"] |= sum(
-            MATCHERS[name] for name in ("dtw", "hmm") if old["word_weights_q12"][EVIDENCE_NAMES.index(f"{name}_fit")]
-        )
-        rule["word_weights_q12"], rule["word_threshold_q12"] = old["word_weights_q12"], old["word_threshold_q12"]
-    return rule
+    return with_the_words_of(old, fit_voice([promise_over(sets)], voice)[0])
 
 
 def _tightened(rule: np.ndarray, evidence: Evidence) -> np.ndarray:
     rule = rule.copy()
     if len(evidence.of("stranger")) >= 10:
-        needed = np.ceil(np.minimum(tail_scores(*stranger_scores(evidence, rule)), -LOWEST_SCORE) * 4096)
-        rule["thresholds_q12"] = np.maximum.accumulate(np.maximum(rule["thresholds_q12"], needed))
+        needed_q12 = as_thresholds_q12(tail_scores(stranger_scores(evidence, rule), THRESHOLD_RATES))
+        rule["thresholds_q12"] = np.maximum(rule["thresholds_q12"], needed_q12)
     return rule

@@ -2,46 +2,39 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from typing import TypeVar
 
 import numpy as np
 from rich.progress import track
 
 from edge_spkr.core.calibration_table import ADDING, empty_table
-from edge_spkr.core.header import BACKENDS, MODES
+from edge_spkr.core.header import BACKENDS, MATCHERS, MODES
 from edge_spkr.core.model import Model
 from edge_spkr.evaluation.trials import TrialSet
 
 from . import enrolment_checks
 from .backgrounds import Recordings
 from .evidence import Evidence
-from .fitting import USUAL_CAUTION, Caution, fit_rule
-from .gathering import Gathered, gather, gather_in_places
+from .fitting import fit_voice, promise_over, with_the_words_of
+from .gathering import Gathered, gather, gather_in_a_place
 from .hearing import KINDS
 from .near_misses import near_misses
+from .words import fit_words
 
 # Templates help with a phrase. With digits they would take most of the time, and add next to nothing.
 DEFAULT_WORDS = {"free": (), "phrase": ("dtw", "hmm"), "challenge": ("hmm",)}
 T = TypeVar("T")
 CLASSICAL = {"vq": ("vq",), "gmm": ("gmm",), "svm": ("svm",), "classic": ("vq", "gmm", "svm")}
 CLEAN_NOISINESS = 0.4  # folders quieter than this are also heard in simulated places
-FEW_SPEAKERS = 20  # a folder with fewer is heard in three times the places
-LEAST_SIMULATED_STRANGERS = 0.3  # of those in the mode's largest folder; a smaller folder would add only noise
-
-
-def matchers_of(backend: str, mode: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Those that score the voice, and those that check the words.
-
-    The classical matchers and the alignment's fit let strangers in where they share a room or microphone, so the voice
-    is the network's to judge unless they are asked for by name."""
-    words = (backend,) if backend in ("dtw", "hmm") else DEFAULT_WORDS[mode]
-    return CLASSICAL.get(backend, ("network",)), words
+LEAST_SIMULATED_STRANGERS = 3000  # a smaller folder would add only noise, unless it is the largest of its mode
+UNKNOWN_REPETITION = 0.25  # of a free profile that an earlier release made
 
 
 def _is_clean(evidence: Evidence) -> bool:
@@ -55,53 +48,68 @@ def _on_every_core(jobs: Sequence[Callable[[], T]], description: str) -> list[T]
         return list(track(pool.map(operator.call, jobs), description, len(jobs)))
 
 
-def measure(model: Model, folders: Sequence[TrialSet], recordings: Recordings, places: int) -> list[Gathered]:
-    found = _on_every_core([partial(gather, model, trials) for trials in folders], "Scoring the calibration trials")
-    strangers = [len(each.evidence.of("stranger")) for each in found]
-    jobs: list[Callable[[], Sequence[Gathered]]] = []
+def measure(
+    models: Sequence[Model], folders: Sequence[TrialSet], recordings: Recordings, places: int
+) -> list[list[Gathered]]:
+    """For each model: the folders as they are, and each quiet one in so many places of each kind."""
+    found = _on_every_core([partial(gather, models, trials) for trials in folders], "Scoring the calibration trials")
+    strangers = [len(each[0].evidence.of("stranger")) for each in found]
+    jobs: list[Callable[[], list[Gathered]]] = [
+        partial(gather, models, near_misses(trials)) for trials in folders if trials.mode != "free"
+    ]
+    numbers = itertools.count()
     for trials, real, count in zip(folders, found, strangers, strict=True):
-        if trials.mode != "free":
-            jobs.append(partial(lambda edited: [gather(model, edited)], near_misses(trials)))
-        most = max(n for n, each in zip(strangers, found, strict=True) if each.mode == trials.mode)
-        if _is_clean(real.evidence) and count >= LEAST_SIMULATED_STRANGERS * most:
-            kinds = KINDS if trials.mode == "free" else KINDS[:-1]  # only free speech can be cut brief
-            each = places * (3 if len(set(real.evidence.claimed)) < FEW_SPEAKERS else 1)
-            jobs += [partial(gather_in_places, model, trials, recordings, kind, each) for kind in kinds]
-    return found + [each for done in _on_every_core(jobs, "Scoring them in simulated places") for each in done]
+        most = max(n for n, each in zip(strangers, folders, strict=True) if each.mode == trials.mode)
+        if _is_clean(real[0].evidence) and count >= min(LEAST_SIMULATED_STRANGERS, most):
+            for number in itertools.islice(numbers, places):
+                jobs += [partial(gather_in_a_place, models, trials, recordings, kind, number) for kind in KINDS]
+    found += _on_every_core(jobs, "Scoring them in simulated places")
+    return [list(its) for its in zip(*found, strict=True)]
 
 
-def conditions(measured: Sequence[Gathered], mode: str, backend: str = "default") -> list[Evidence]:
-    is_costly = backend in CLASSICAL or (backend, mode) == ("dtw", "challenge")
+def conditions(measured: Sequence[Gathered], mode: str, is_costly: bool = False) -> list[Evidence]:
     return [each.evidence for each in measured if each.mode == mode and (each.has_every_matcher or not is_costly)]
 
 
-def caution_for(mode: str) -> Caution:
-    """The digit folders have few speakers, so the more a mode rests on them, the nearer its weights stay to the plain
-    regression's."""
-    return USUAL_CAUTION._replace(pull={"phrase": 0.15, "challenge": 0.4}.get(mode, USUAL_CAUTION.pull))
+def fit_voices(measured: Sequence[Gathered], voice: Sequence[str], share: float = 1.0) -> dict[str, np.ndarray]:
+    """A rule for each mode, with no word check. The modes share their weights, and the two with words a threshold."""
+    free, phrase, challenge = (conditions(measured, mode, "network" not in voice) for mode in MODES)
+    worded = phrase + challenge
+    if not (free and worded):
+        return dict.fromkeys(MODES, fit_voice([promise_over(free or worded)], voice, share)[0])
+    # A free profile may be made of a few words, and a stranger may say the same.
+    free_rule, rule = fit_voice([promise_over(free, worded), promise_over(worded)], voice, share)
+    return {mode: free_rule if mode == "free" else rule for mode in MODES}
 
 
-def fit_backend(measured: Sequence[Gathered], mode: str, backend: str, caution: Caution | None = None) -> np.ndarray:
-    phrases = conditions(measured, "phrase", backend)
-    own = conditions(measured, mode, backend) or phrases or conditions(measured, "challenge", backend)
-    # A free profile may be made of a few short takes, and a stranger who says the same words scores highest.
-    also = [each for each in phrases if not each.place and mode == "free" and own is not phrases]
-    voice, words = matchers_of(backend, mode)
-    return fit_rule(own, mode, voice, words, also, caution or caution_for(mode))
+def with_words(voice_rule: np.ndarray, measured: Sequence[Gathered], mode: str, words: Sequence[str]) -> np.ndarray:
+    rule = voice_rule.copy()
+    rule["matchers"] |= sum(MATCHERS[name] for name in words)
+    if words:
+        fit_words(rule, conditions(measured, mode, is_costly=(mode, *words) == ("challenge", "dtw")), mode, words)
+    return rule
 
 
-def fit_table(model: Model, measured: Sequence[Gathered], caution: Caution | None = None) -> np.ndarray:
-    table = empty_table()
+def _fit_rules(table: np.ndarray, measured: Sequence[Gathered]) -> None:
+    """The classical matchers reward a shared room or microphone, so they judge only when asked for by name."""
+    voices = {voice: fit_voices(measured, voice) for voice in (("network",), *CLASSICAL.values())}
     for rules, mode in zip(table["rules"], MODES, strict=True):
         if mode != "free" and not conditions(measured, mode):
             continue
-        fitted: dict[tuple, np.ndarray] = {}
+        checked = cache(partial(with_words, voices["network",][mode], measured, mode))
         for index, backend in enumerate(BACKENDS):
-            if mode != "free" or backend not in ("dtw", "hmm"):
-                if (key := matchers_of(backend, mode)) not in fitted:
-                    fitted[key] = fit_backend(measured, mode, backend, caution)
-                rules[index] = fitted[key]
+            if backend in ("dtw", "hmm"):
+                rules[index] = checked((backend,)) if mode != "free" else rules[index]
+            else:
+                voice = voices[CLASSICAL.get(backend, ("network",))][mode]
+                rules[index] = with_the_words_of(checked(DEFAULT_WORDS[mode]), voice)
         rules[ADDING] = rules[BACKENDS.index("embedding" if mode == "free" else "hmm")]
+
+
+def fit_table(model: Model, measured: Sequence[Gathered]) -> np.ndarray:
+    table = empty_table()
+    _fit_rules(table, measured)
+    table["checks"]["unknown_repetition_q12"] = UNKNOWN_REPETITION * 4096
     enrolments: dict[tuple[str, str], list[enrolment_checks.Honest]] = defaultdict(list)
     for each in measured:
         enrolments[each.mode, "" if each.evidence.place else each.evidence.name] += each.enrolments

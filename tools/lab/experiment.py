@@ -16,7 +16,8 @@ import numpy as np
 
 from edge_spkr.attempt import Attempt, Scoring
 from edge_spkr.core.calibration_table import read_table
-from edge_spkr.core.model import DEFAULT_MODEL, Model
+from edge_spkr.core.model import Model
+from edge_spkr.core.shipped import DEFAULT_MODEL
 from edge_spkr.evaluation.trials import TrialRun
 
 from ..frontend.tables import RATE, WARPS

@@ -14,7 +14,7 @@ import edge_spkr
 from edge_spkr import wording
 from edge_spkr.core.header import HIGHEST_RATE, LOWEST_RATE, MODES, REASONS, VERDICTS, VISIT_TRIES
 from edge_spkr.core.model import Model
-from edge_spkr.core.upgrade import AMENDMENT
+from edge_spkr.core.shipped import FIRST_AMENDMENT as AMENDMENT
 from edge_spkr.errors import UsageError
 from edge_spkr.live.tries import ANSWER_SECONDS
 from edge_spkr.store.roster import NOTES

@@ -178,5 +178,5 @@ def train(job: Job, say: Callable[[str], None]) -> tuple[Model, list[Gathered]]:
     model = with_card(model, card)
     model = with_cohort_and_probes(model, voices, recordings, job.seed)
 
-    measured = table.measure(model, folders, recordings, job.places)
+    (measured,) = table.measure([model], folders, recordings, job.places)
     return model.with_sections({"calb": table.fit_table(model, measured).tobytes()}), measured

@@ -56,13 +56,13 @@ static spkr_result judge(const spkr_addition *addition, const spkr_summary *hear
                          uint64_t one_in) {
     const spkr_profile *profile = addition->profile;
     const spkr_model *model = profile->model;
-    spkr_result result = {.verdict = SPKR_REJECT};
-    spkr_gather_conditions(profile, heard, result.evidence_q12);
-    spkr_gather_embedding(profile, heard, spkr_measure_cohort(model, model->cohort, heard->embedding_q14),
-                          result.evidence_q12);
+    const spkr_profile enrolled = spkr_profile_as_enrolled(profile);
+    spkr_result result = {.objection = spkr_profile_is_covered(profile) ? SPKR_MATCH : SPKR_ENROL_AGAIN,
+                          .hindrance = SPKR_MATCH};
+    spkr_gather_voice(&enrolled, heard, spkr_crowding_q12(model, model->cohort, heard->embedding_q14),
+                      result.evidence_q12);
     if (search) spkr_word_search_evidence(search, model, result.evidence_q12);
-    spkr_decide(&result, &addition->rule, one_in, search != NULL,
-                spkr_profile_is_covered(profile) ? SPKR_MATCH : SPKR_ENROL_AGAIN);
+    spkr_decide(&result, (spkr_standard){&addition->rule, one_in, search != NULL, 0});
     return result;
 }
 

@@ -50,7 +50,8 @@ static void collect_piece(void *receiver, const int8_t *frame, const int8_t *att
 
 static void collect_words(void *receiver, const spkr_word_frame *frame) {
     spkr_enrolment *enrolment = receiver;
-    if (enrolment->addition) spkr_addition_hear_words(enrolment->addition, frame);
+    if (enrolment->take_sounds) spkr_sounds_add(enrolment->take_sounds, frame);
+    else if (enrolment->addition) spkr_addition_hear_words(enrolment->addition, frame);
     else spkr_word_takes_collect(enrolment->all.words, frame);
 }
 
@@ -103,6 +104,10 @@ static spkr_enrolment *create(spkr_arena *arena, const spkr_model *model, const 
     if (all->matchers & SPKR_BUILT(SPKR_USE_VQ)) all->vq = spkr_arena_take(arena, sizeof(spkr_vq_trainer));
     if (SPKR_WITH_CLASSICAL && all->vq && extend) spkr_vq_seed(all->vq, extend->codebook);
     if (all->mode == SPKR_FREE) made.pieces = spkr_voice_pieces_create(arena, model);
+    if (all->mode == SPKR_FREE) {
+        made.take_sounds = spkr_arena_take(arena, sizeof(spkr_sounds));
+        all->sounds = spkr_arena_take(arena, sizeof(spkr_sounds));
+    }
     if (extend) {
         made.addition = spkr_addition_create(arena, extend);
     } else if (all->mode != SPKR_FREE) {
@@ -150,12 +155,13 @@ spkr_status spkr_enrolment_begin_take(spkr_enrolment *enrolment, int32_t rate, c
     if (digits) memcpy(enrolment->digits, digits, (size_t)spkr_count_digits(digits));
     enrolment->has_outside = enrolment->audio_lost = 0;
     forget_speech(enrolment);
+    if (enrolment->take_sounds) memset(enrolment->take_sounds, 0, sizeof *enrolment->take_sounds);
     if (enrolment->all.words) spkr_word_takes_begin(enrolment->all.words);
     if (enrolment->addition) spkr_addition_begin_take(enrolment->addition, digits);
     spkr_arena arena = {enrolment->listener_memory, 0};
     spkr_listener_sinks sinks = {
         enrolment,     enrolment->all.matchers & SPKR_USE_CLASSIC, collect_speech,
-        forget_speech, mode == SPKR_FREE ? NULL : collect_words,   enrolment->pieces ? collect_piece : NULL};
+        forget_speech, collect_words,   enrolment->pieces ? collect_piece : NULL};
     enrolment->listener = spkr_listener_create(&arena, model, rate, sinks);
     if (enrolment->prior.frames) enrolment->listener->frontend->band_mean.prior = enrolment->prior;
     return SPKR_OK;
@@ -241,6 +247,7 @@ static void keep_take(spkr_enrolment *enrolment, const spkr_listener *listener) 
     enrolment->live_bands_sum += (int64_t)take->conditions.live_bands_q12 * take->quality.speech_ms;
     enrolment->steady_sum += (int64_t)take->conditions.steady_db_q8 * take->quality.speech_ms;
     spkr_pool_merge(&enrolment->pool, &listener->pool);
+    if (enrolment->take_sounds) spkr_sounds_merge(enrolment->all.sounds, enrolment->take_sounds);
     if (SPKR_WITH_CLASSICAL && enrolment->take_ubm)
         spkr_gmm_merge(&model->ubm, enrolment->all.ubm, enrolment->take_ubm);
     if (SPKR_WITH_CLASSICAL && enrolment->take_svm)

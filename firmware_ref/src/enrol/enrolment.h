@@ -36,6 +36,7 @@ struct spkr_enrolment {
     int16_t *outside_q14;
     spkr_pool pool;
     spkr_voice_pieces *pieces; /* only for free speech */
+    spkr_sounds *take_sounds;  /* likewise */
     spkr_mixture_sums *take_ubm, *take_svm;
     spkr_envelope envelope;
     spkr_addition *addition; /* only when a profile is extended */

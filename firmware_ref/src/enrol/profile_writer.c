@@ -3,7 +3,7 @@
 #include "../signal/fixed.h"
 
 #define MOST_WEIGHED_MS 20000 /* an extended profile's past counts as no more than this */
-#define MOST_SECTIONS 10
+#define MOST_SECTIONS 11
 
 static int32_t blend(int32_t past, int32_t past_ms, int32_t now, int32_t now_ms) {
     return (int32_t)(((int64_t)past * past_ms + (int64_t)now * now_ms) / (past_ms + now_ms));
@@ -40,10 +40,17 @@ static void write_embeddings(const spkr_model *model, spkr_gathered *gathered, i
     for (int i = 0; i < model->projection.length; i++)
         sums[i] =
             gathered->summary.embedding_q14[i] * (spkr_min(gathered->summary.quality.speech_ms, MOST_WEIGHED_MS) / 100);
-    write_vector(file, "EMBD", sums, model->projection.length, extend ? extend->embedding_q14 : NULL, past_ms);
+    write_vector(file, "EMBD", sums, model->projection.length, extend ? extend->enrolled_q14 : NULL, past_ms);
     if (model->outside_length)
         write_vector(file, "OUTV", gathered->outside_sum, spkr_padded_length(model->outside_length),
                      extend ? extend->outside_q14 : NULL, past_ms);
+}
+
+static void write_repetition(const spkr_gathered *gathered, int32_t past_ms, spkr_container *file) {
+    const int32_t past_q12 = gathered->extend ? gathered->extend->repetition_q12 : 0;
+    int32_t *repetition_q12 = spkr_container_add(file, "REPT", sizeof *repetition_q12);
+    *repetition_q12 =
+        blend(past_q12, past_ms, spkr_repetition_q12(gathered->sounds), gathered->summary.quality.speech_ms);
 }
 
 static void write_classic_matchers(const spkr_model *model, spkr_gathered *gathered, spkr_container *file) {
@@ -70,6 +77,7 @@ size_t spkr_write_profile(const spkr_model *model, spkr_gathered *gathered, spkr
     spkr_container_begin(file, "ESPP", MOST_SECTIONS);
     write_header(model, gathered, past_ms, file);
     write_embeddings(model, gathered, past_ms, file);
+    if (gathered->sounds) write_repetition(gathered, past_ms, file);
     if (SPKR_WITH_CLASSICAL) write_classic_matchers(model, gathered, file);
     if (gathered->words) spkr_write_hmms(gathered->word_trainer, file);
     if (gathered->words && gathered->matchers & SPKR_BUILT(SPKR_USE_DTW))

@@ -3,6 +3,7 @@
 #define SPKR_PROFILE_WRITER_H
 
 #include "../model/profile.h"
+#include "../words/repetition.h"
 #include "../words/word_training.h"
 
 /* A matcher that the profile is not to have is NULL. */
@@ -15,6 +16,7 @@ typedef struct {
     spkr_mixture_sums *ubm, *svm;
     spkr_supervector *supervector;
     spkr_vq_trainer *vq;
+    spkr_sounds *sounds; /* only for free speech */
     spkr_word_takes *words;
     spkr_word_trainer *word_trainer;
 } spkr_gathered;

@@ -2,35 +2,14 @@
 
 #include <string.h>
 
+#include "legacy.h"
+
 #define FIELDS(type) (int)(sizeof(type) / sizeof(int32_t))
 #define MOST_COUNT 256
 #define MOST_THRESHOLD_Q12 (1 << 24)
 #define MOST_WORD_COST 512
 #define RULE_HEAD (2 + SPKR_THRESHOLDS) /* the fields before the weights */
 #define RULE_TAIL (FIELDS(spkr_rule) - RULE_HEAD - 2 * SPKR_EVIDENCE_COUNT)
-
-/* What stands in for the settings that a model lacks. Version 1 had these in its code. */
-static const spkr_settings first_settings = {.level_decay_q9 = 17,
-                                             .active_above_floor_q9 = SPKR_DB(5),
-                                             .active_below_peak_q9 = SPKR_DB(45),
-                                             .least_movement_q9 = SPKR_DB(2),
-                                             .least_peakiness_q9 = SPKR_DB(2),
-                                             .least_periodicity_q6 = 23,
-                                             .vowel_frames = 3,
-                                             .knock_step_q9 = SPKR_DB(2),
-                                             .knock_falls = 5,
-                                             .hangover_frames = 20,
-                                             .quiet_filler_cost = 77,
-                                             .loud_filler_cost = 205,
-                                             .skip_cost = 20,
-                                             .word_peak_decay_q9 = 8,
-                                             .clean_snr_db = 30,
-                                             .noisy_snr_db = 5,
-                                             .wide_treble_db = 20,
-                                             .narrow_treble_db = 30};
-
-/* The counts of checks, terms, rules and fields after a rule's weights, which version 1 left unsaid. */
-static const int32_t first_counts[] = {7, 23, 8, 1};
 
 /* A field that this core does not know may be there, but must not matter. */
 static int all_zero(const int32_t *fields, int from, int end) {
@@ -48,7 +27,7 @@ spkr_status spkr_read_settings(spkr_settings *settings, const spkr_container *fi
     const int32_t *fields = spkr_container_find(file, "tune", &size);
     if (size % sizeof *fields || size > MOST_COUNT * sizeof *fields) return SPKR_DAMAGED;
     const int count = (int)(size / sizeof *fields);
-    *settings = first_settings;
+    *settings = spkr_first_settings;
     if (!copy_known(settings, FIELDS(spkr_settings), fields, count)) return SPKR_NEWER_FORMAT;
     for (int i = 0; i < count; i++)
         if (!spkr_within(fields[i], 0, INT16_MAX)) return SPKR_DAMAGED;
@@ -64,6 +43,12 @@ static int rule_fields(const spkr_calibration *calibration) {
     return RULE_HEAD + 2 * calibration->terms + calibration->tail;
 }
 
+static int copy_weights(const spkr_calibration *calibration, const int32_t *fields, int32_t *weights_q12) {
+    if (!calibration->has_old_order) return copy_known(weights_q12, SPKR_EVIDENCE_COUNT, fields, calibration->terms);
+    spkr_reorder_weights(fields, calibration->terms, weights_q12);
+    return 1;
+}
+
 /* Returns 0 if the rule weighs evidence that this core cannot gather. */
 static int copy_rule(const spkr_calibration *calibration, int mode, int index, spkr_rule *rule) {
     const int terms = calibration->terms;
@@ -71,10 +56,12 @@ static int copy_rule(const spkr_calibration *calibration, int mode, int index, s
                   *weights = fields + RULE_HEAD;
     memset(rule, 0, sizeof *rule);
     memcpy(rule, fields, RULE_HEAD * sizeof *fields);
+    for (int i = 0; calibration->has_first_thresholds && i < SPKR_THRESHOLDS; i++)
+        rule->thresholds_q12[i] = SPKR_UNREACHABLE_Q12;
     return copy_known((char *)rule + offsetof(spkr_rule, word_threshold_q12), RULE_TAIL, weights + 2 * terms,
                       calibration->tail) &&
-           copy_known(rule->voice_weights_q12, SPKR_EVIDENCE_COUNT, weights, terms) &&
-           copy_known(rule->word_weights_q12, SPKR_EVIDENCE_COUNT, weights + terms, terms);
+           copy_weights(calibration, weights, rule->voice_weights_q12) &&
+           copy_weights(calibration, weights + terms, rule->word_weights_q12);
 }
 
 static int is_sound(const spkr_rule *rule, int mode) {
@@ -91,14 +78,16 @@ static int is_sound(const spkr_rule *rule, int mode) {
 spkr_status spkr_read_calibration(spkr_calibration *calibration, const spkr_container *file) {
     size_t size;
     const int32_t *fields = spkr_container_find(file, "calb", &size);
-    const int header = file->version == 1 ? 0 : FIELDS(first_counts);
-    const int32_t *counts = header ? fields : first_counts;
+    const int header = file->version == 1 ? 0 : FIELDS(spkr_first_counts);
+    const int32_t *counts = header ? fields : spkr_first_counts;
     memset(calibration, 0, sizeof *calibration);
     if (!fields) return SPKR_OK;
-    if (size < sizeof first_counts) return SPKR_DAMAGED;
-    for (int i = 0; i < FIELDS(first_counts); i++)
+    if (size < sizeof spkr_first_counts) return SPKR_DAMAGED;
+    for (int i = 0; i < FIELDS(spkr_first_counts); i++)
         if (!spkr_within(counts[i], 1, MOST_COUNT)) return SPKR_DAMAGED;
     const int checks = counts[0];
+    calibration->has_old_order = file->version < 3;
+    calibration->has_first_thresholds = spkr_has_first_thresholds(file);
     calibration->terms = counts[1];
     calibration->rules = counts[2];
     calibration->tail = counts[3];

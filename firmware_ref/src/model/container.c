@@ -46,13 +46,13 @@ static uint32_t checksum(const spkr_container *container) {
     return ~crc_of((const uint8_t *)words, held);
 }
 
-spkr_status spkr_container_check(const void *bytes, size_t size, const char *magic) {
+spkr_status spkr_container_check(const void *bytes, size_t size, const char *magic, uint32_t newest) {
     if (!bytes || (uintptr_t)bytes % 4) return SPKR_BAD_ARGUMENT;
     if (memcmp(bytes, magic, size < 4 ? size : 4)) return SPKR_WRONG_KIND;
     const spkr_container *container = bytes;
     if (size < sizeof *container || size < container->size) return SPKR_TRUNCATED;
     if (size != container->size || checksum(container) != container->checksum) return SPKR_DAMAGED;
-    if (container->version > SPKR_FORMAT_VERSION) return SPKR_NEWER_FORMAT;
+    if (container->version > newest) return SPKR_NEWER_FORMAT;
     if (!container->version || container->section_count > MOST_SECTIONS) return SPKR_DAMAGED;
     if (sizeof *container + container->section_count * sizeof(spkr_section) > size) return SPKR_DAMAGED;
     const spkr_section *sections = (const spkr_section *)(container + 1);
@@ -97,11 +97,21 @@ void spkr_container_identity(const spkr_container *container, uint32_t identity[
     identity[1] = (uint32_t)(hash >> 32);
 }
 
+int spkr_container_has_only(const spkr_container *container, const char *tags) {
+    const spkr_section *sections = (const spkr_section *)(container + 1);
+    for (uint32_t i = 0; i < container->section_count; i++) {
+        const char *tag = tags;
+        while (*tag && memcmp(sections[i].tag, tag, 4)) tag += 4;
+        if (!*tag && sections[i].tag[0] < 'a') return 0;
+    }
+    return 1;
+}
+
 void spkr_container_begin(spkr_container *container, const char *magic, int most_sections) {
     size_t header = sizeof *container + (size_t)most_sections * sizeof(spkr_section);
     memset(container, 0, header);
     memcpy(container->magic, magic, 4);
-    container->version = SPKR_FORMAT_VERSION;
+    container->version = SPKR_PROFILE_VERSION;
     container->size = (uint32_t)header;
 }
 
@@ -113,6 +123,20 @@ void *spkr_container_add(spkr_container *container, const char *tag, size_t size
     section->size = (uint32_t)size;
     container->size += (uint32_t)padded;
     return memset((uint8_t *)container + section->offset, 0, padded);
+}
+
+int spkr_container_copy(spkr_container *container, const spkr_container *from, const char *but, size_t room) {
+    const spkr_section *sections = (const spkr_section *)(from + 1);
+    int count = 1;
+    for (uint32_t i = 0; i < from->section_count; i++) count += memcmp(sections[i].tag, but, 4) != 0;
+    spkr_container_begin(container, from->magic, count);
+    for (const spkr_section *section = sections; section < sections + from->section_count; section++) {
+        if (!memcmp(section->tag, but, 4)) continue;
+        if ((uint64_t)container->size + section->size + 3 > room) return 0;
+        memcpy(spkr_container_add(container, section->tag, section->size), (const uint8_t *)from + section->offset,
+               section->size);
+    }
+    return 1;
 }
 
 size_t spkr_container_seal(spkr_container *container) {

@@ -4,7 +4,9 @@
 
 #include "edge_spkr_tools.h"
 
-#define SPKR_FORMAT_VERSION 2 /* version 1 opens too */
+/* The newest of each kind of file. Earlier versions open too. */
+#define SPKR_MODEL_VERSION 3 /* and of amendments */
+#define SPKR_PROFILE_VERSION 2
 
 typedef struct {
     char magic[4];
@@ -18,7 +20,7 @@ typedef struct {
 } spkr_section;
 
 /* Checks the header, the checksum and the bounds of every section. */
-spkr_status spkr_container_check(const void *bytes, size_t size, const char *magic);
+spkr_status spkr_container_check(const void *bytes, size_t size, const char *magic, uint32_t newest);
 
 /* NULL, and size 0, if the section is absent. */
 const void *spkr_container_find(const spkr_container *container, const char *tag, size_t *size);
@@ -29,8 +31,14 @@ const void *spkr_container_exact(const spkr_container *container, const char *ta
 /* A 64-bit hash of the sections with upper-case tags. Lower-case ones may change under existing profiles. */
 void spkr_container_identity(const spkr_container *container, uint32_t identity[2]);
 
-/* Writing: begin, add each section and fill it, then seal. */
+/* Whether each upper-case section is among `tags`, which are run together. */
+int spkr_container_has_only(const spkr_container *container, const char *tags);
+
+/* Writing a profile: begin, add each section and fill it, then seal. */
 void spkr_container_begin(spkr_container *container, const char *magic, int most_sections);
+
+/* Begins with all of another's sections but one, and a place for one more. Returns 0 if that needs more than `room`. */
+int spkr_container_copy(spkr_container *container, const spkr_container *from, const char *but, size_t room);
 void *spkr_container_add(spkr_container *container, const char *tag, size_t size);
 size_t spkr_container_seal(spkr_container *container);
 

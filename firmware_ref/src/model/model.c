@@ -4,6 +4,7 @@
 #include "calibration.h"
 
 #define LINE 64 /* headers are padded to a cache line, so that no wide load of weights straddles two */
+#define KNOWN_SECTIONS "SINCSPECBANKCEPSMEANENVLNETWPOOLVQBGUBM SVMGSVMCOUTS"
 
 static int read_frontend(spkr_model *model, const spkr_container *file) {
     model->sinc_q30 = spkr_container_exact(file, "SINC", (SPKR_SINC_CROSSINGS * SPKR_SINC_STEPS + 1) * sizeof(int32_t));
@@ -41,6 +42,7 @@ typedef struct {
     const uint8_t *next;
     size_t left;
     int overrun;
+    int has_unknown_field; /* in a header's padding, where a later release may say more */
 } reader;
 
 static reader read_section(const spkr_container *file, const char *tag) {
@@ -66,6 +68,11 @@ static int take_count(reader *section, int32_t most) {
     return count && spkr_within(*count, 1, most) ? *count : 0;
 }
 
+static void take_padding(reader *section, size_t used) {
+    const uint8_t *padding = take(section, 1, LINE - used);
+    for (size_t i = 0; padding && i < LINE - used; i++) section->has_unknown_field |= padding[i];
+}
+
 static int read_whole(const reader *section) { return !section->overrun && !section->left; }
 
 static int read_layer(reader *section, spkr_layer *layer, const spkr_layer *source) {
@@ -78,7 +85,7 @@ static int read_layer(reader *section, spkr_layer *layer, const spkr_layer *sour
         !spkr_within(shape->bin_stride, 1, 4) || !spkr_within(shape->dilation, 1, 8))
         return 0;
     if (shape->time_stride > shape->times || shape->bin_padding >= layer->in_bins) return 0;
-    take(section, 1, LINE - sizeof *shape);
+    take_padding(section, sizeof *shape);
     layer->shape = *shape;
     layer->out_bins = (layer->in_bins + 2 * shape->bin_padding - shape->bins) / shape->bin_stride + 1;
     layer->stride = source->stride * shape->time_stride;
@@ -104,24 +111,24 @@ static int read_head(reader *section, spkr_layer *head, const spkr_layer *source
            head->dense.inputs == source->shape.channels;
 }
 
-static int read_network(spkr_model *model, const spkr_container *file) {
+static int read_layers(spkr_model *model, reader *section) {
     static const spkr_layer input = {.shape = {.channels = 1}, .out_bins = SPKR_BANDS, .stride = 1};
-    reader section = read_section(file, "NETW");
-    model->layer_count = take_count(&section, SPKR_MOST_LAYERS);
-    model->word_layer = take_count(&section, model->layer_count) - 1;
+    model->layer_count = take_count(section, SPKR_MOST_LAYERS);
+    model->word_layer = take_count(section, model->layer_count) - 1;
     if (model->word_layer < 0) return 0;
-    take(&section, 1, LINE - 2 * sizeof(int32_t));
+    take_padding(section, 2 * sizeof(int32_t));
     const spkr_layer *last = &input;
     for (int i = 0; i < model->layer_count; last = &model->layers[i++])
-        if (!read_layer(&section, &model->layers[i], last)) return 0;
-    if (!read_head(&section, &model->attention_head, last, SPKR_HEADS) ||
-        !read_head(&section, &model->word_head, &model->layers[model->word_layer], SPKR_WORD_FEATURES) ||
-        !read_whole(&section))
-        return 0;
+        if (!read_layer(section, &model->layers[i], last)) return 0;
+    return read_head(section, &model->attention_head, last, SPKR_HEADS) &&
+           read_head(section, &model->word_head, &model->layers[model->word_layer], SPKR_WORD_FEATURES) &&
+           read_whole(section);
+}
 
+static int read_projection(spkr_model *model, const spkr_container *file) {
     spkr_projection *projection = &model->projection;
-    int pooled = 2 * last->shape.channels;
-    section = read_section(file, "POOL");
+    const int pooled = 2 * model->attention_head.dense.inputs;
+    reader section = read_section(file, "POOL");
     projection->length = take_count(&section, SPKR_MOST_EMBEDDING);
     projection->attention_weight = take(&section, 128, 1);
     projection->bias = take(&section, projection->length, sizeof(int32_t));
@@ -181,25 +188,33 @@ static int read_speed_probes(spkr_model *model, const spkr_container *file) {
     return model->speed_probes || !present(file, "rate");
 }
 
+static uint32_t read_serial(const spkr_container *file) {
+    reader section = read_section(file, "seri");
+    return (uint32_t)take_count(&section, INT32_MAX);
+}
+
 /* The lower-case sections, which may change under existing profiles. */
 static spkr_status read_amendable(spkr_model *model, const spkr_container *file) {
     spkr_status status = spkr_read_settings(&model->settings, file);
     if (status != SPKR_OK || !model->layer_count) return status;
-    const int length = model->outside_length ? spkr_padded_length(model->outside_length) : model->projection.length;
+    model->serial = read_serial(file);
     model->outside_cohort = NULL;
     if (!read_cohort(&model->cohort, file, "coho", model->projection.length) || !read_speed_probes(model, file) ||
-        (present(file, "ocoh") && !read_cohort(&model->outside_cohort, file, "ocoh", length)))
+        (present(file, "ocoh") && !read_cohort(&model->outside_cohort, file, "ocoh", spkr_outside_length(model))))
         return SPKR_DAMAGED;
     return spkr_read_calibration(&model->calibration, file);
 }
 
-static int read_matchers(spkr_model *model, const spkr_container *file) {
+static spkr_status read_matchers(spkr_model *model, const spkr_container *file) {
     model->envelope = spkr_container_exact(file, "ENVL", sizeof(spkr_envelope_tables));
-    if (!present(file, "NETW")) return 1;
+    if (!present(file, "NETW")) return SPKR_OK;
     model->matchers = SPKR_BUILT(present(file, "VQBG") ? SPKR_USE_ALL : SPKR_USE_ALL & ~SPKR_USE_CLASSIC);
-    return read_network(model, file) && read_outside(model, file) &&
-           (!(model->matchers & SPKR_BUILT(SPKR_USE_CLASSIC)) ||
-            (model->envelope && read_classic_matchers(model, file)));
+    reader network = read_section(file, "NETW");
+    const int has_layers = read_layers(model, &network);
+    if (network.has_unknown_field) return SPKR_NEWER_FORMAT;
+    if (!has_layers || !read_projection(model, file) || !read_outside(model, file)) return SPKR_DAMAGED;
+    if (!(model->matchers & SPKR_BUILT(SPKR_USE_CLASSIC))) return SPKR_OK;
+    return model->envelope && read_classic_matchers(model, file) ? SPKR_OK : SPKR_DAMAGED;
 }
 
 size_t spkr_model_size(void) { return sizeof(spkr_model); }
@@ -207,12 +222,14 @@ size_t spkr_model_size(void) { return sizeof(spkr_model); }
 spkr_status spkr_model_open(void *memory, size_t size, const void *bytes, size_t byte_count, spkr_model **opened) {
     *opened = NULL;
     if (!spkr_memory_fits(memory, size, sizeof(spkr_model))) return SPKR_BAD_MEMORY;
-    spkr_status status = spkr_container_check(bytes, byte_count, "ESPM");
+    spkr_status status = spkr_container_check(bytes, byte_count, "ESPM", SPKR_MODEL_VERSION);
     if (status != SPKR_OK) return status;
+    if (!spkr_container_has_only(bytes, KNOWN_SECTIONS)) return SPKR_NEWER_FORMAT;
     spkr_model *model = memset(memory, 0, sizeof *model);
     model->kernels = spkr_kernels_at(0);
-    if (!read_frontend(model, bytes) || !read_band_mean(model, bytes) || !read_matchers(model, bytes))
-        return SPKR_DAMAGED;
+    if (!read_frontend(model, bytes) || !read_band_mean(model, bytes)) return SPKR_DAMAGED;
+    status = read_matchers(model, bytes);
+    if (status != SPKR_OK) return status;
     /* A lean copy names the whole model, so that their profiles are interchangeable. */
     const void *whole = spkr_container_exact(bytes, "idnt", sizeof model->identity);
     if (whole) memcpy(model->identity, whole, sizeof model->identity);
@@ -223,10 +240,11 @@ spkr_status spkr_model_open(void *memory, size_t size, const void *bytes, size_t
 }
 
 spkr_status spkr_model_amend(spkr_model *model, const void *bytes, size_t byte_count) {
-    spkr_status status = spkr_container_check(bytes, byte_count, "ESPA");
+    spkr_status status = spkr_container_check(bytes, byte_count, "ESPA", SPKR_MODEL_VERSION);
     if (status != SPKR_OK) return status;
     const void *meant_for = spkr_container_exact(bytes, "idnt", sizeof model->identity);
     if (!meant_for || memcmp(meant_for, model->identity, sizeof model->identity)) return SPKR_OTHER_MODEL;
+    if (read_serial(bytes) <= model->serial) return SPKR_OK;
     spkr_model amended = *model;
     status = read_amendable(&amended, bytes);
     if (status == SPKR_OK) *model = amended;

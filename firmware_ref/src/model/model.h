@@ -39,7 +39,6 @@ typedef struct {
 
 #define SPKR_MOST_LAYERS 14
 #define SPKR_MOST_CHANNELS (SPKR_MOST_STATISTICS / 2)
-#define SPKR_MOST_EMBEDDING 192
 #define SPKR_MOST_DELAY 60 /* frames that one output of the network may look ahead */
 #define SPKR_HEADS 16
 #define SPKR_WORD_FEATURES 32
@@ -104,9 +103,12 @@ typedef struct {
 #define SPKR_BUILT(matchers) \
     ((matchers) & ~(SPKR_USE_CLASSIC * !SPKR_WITH_CLASSICAL) & ~(SPKR_USE_DTW * !SPKR_WITH_DTW))
 
+#define SPKR_UNREACHABLE_Q12 (-SPKR_LOWEST_SCORE_Q12) /* the threshold where there is none */
+
 /* The rules as the file has them, with as many terms of evidence and rules a mode as its writer knew. */
 typedef struct {
     int terms, rules, tail;
+    int has_old_order, has_first_thresholds; /* see legacy.h */
     const int32_t *fields; /* NULL if the model was never calibrated */
     spkr_checks checks;
 } spkr_calibration;
@@ -143,8 +145,14 @@ struct spkr_model {
     const spkr_cohort *outside_cohort; /* from the site: for the outside embedder, or else for the model's own */
     const spkr_speed_probes *speed_probes;
     spkr_calibration calibration;
+    uint32_t serial; /* of the shipped calibration that it has, or 0 */
 };
 
 static inline int spkr_padded_length(int length) { return (length + 15) & ~15; }
+
+/* Of the vectors that the outside cohort has. */
+static inline int spkr_outside_length(const spkr_model *model) {
+    return model->outside_length ? spkr_padded_length(model->outside_length) : model->projection.length;
+}
 
 #endif

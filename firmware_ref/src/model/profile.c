@@ -1,23 +1,31 @@
 #include "profile.h"
 
-static int damaged_vector(const spkr_model *model, const int16_t *vector_q14, int length) {
-    if (!vector_q14) return 1;
-    for (int i = 0; i < length; i++)
-        if (vector_q14[i] < -SPKR_UNIT_Q14 || vector_q14[i] > SPKR_UNIT_Q14) return 1;
-    return spkr_cosine_q12(model, vector_q14, vector_q14, length) < 4000;
+static int read_embeddings(spkr_profile *profile, const spkr_model *model, const spkr_container *file) {
+    const int length = model->projection.length, outside_length = spkr_outside_length(model);
+    profile->embedding_q14 = spkr_container_exact(file, "EMBD", (size_t)length * sizeof(int16_t));
+    profile->outside_q14 =
+        spkr_container_exact(file, model->outside_length ? "OUTV" : "EMBD", (size_t)outside_length * sizeof(int16_t));
+    if (!spkr_is_unit_vector(profile->embedding_q14, length) ||
+        !spkr_is_unit_vector(profile->outside_q14, outside_length))
+        return 0;
+    profile->crowding_q12 = spkr_crowding_q12(model, model->cohort, profile->embedding_q14);
+    profile->outside_crowding_q12 = spkr_crowding_q12(model, model->outside_cohort, profile->outside_q14);
+    return 1;
 }
 
-static int read_embeddings(spkr_profile *profile, const spkr_model *model, const spkr_container *file) {
-    int length = model->projection.length, outside_length = spkr_padded_length(model->outside_length);
-    profile->embedding_q14 = spkr_container_exact(file, "EMBD", (size_t)length * sizeof(int16_t));
-    if (damaged_vector(model, profile->embedding_q14, length)) return 0;
-    profile->cohort = spkr_measure_cohort(model, model->cohort, profile->embedding_q14);
-    profile->outside_q14 = outside_length ? spkr_container_exact(file, "OUTV", (size_t)outside_length * sizeof(int16_t))
-                                          : profile->embedding_q14;
-    if (outside_length && damaged_vector(model, profile->outside_q14, outside_length)) return 0;
-    if (model->outside_cohort)
-        profile->outside_cohort = spkr_measure_cohort(model, model->outside_cohort, profile->outside_q14);
-    return 1;
+static int read_lessons(spkr_profile *profile, const spkr_model *model, const spkr_container *file) {
+    size_t size;
+    const spkr_learned *learned = profile->learned = spkr_container_find(file, "LRND", &size);
+    profile->enrolled_q14 = learned ? learned->enrolled_q14 : profile->embedding_q14;
+    return !learned || (size >= sizeof *learned && spkr_within(learned->count, 1, SPKR_MOST_LESSONS) &&
+                        size == spkr_learned_size(model->projection.length, learned->count) &&
+                        spkr_is_unit_vector(learned->enrolled_q14, model->projection.length));
+}
+
+static int32_t read_repetition_q12(const spkr_profile *profile, const spkr_container *file) {
+    if (profile->header->mode != SPKR_FREE) return 4096;
+    const int32_t *recorded_q12 = spkr_container_exact(file, "REPT", sizeof *recorded_q12);
+    return spkr_clamp(recorded_q12 ? *recorded_q12 : profile->model->calibration.checks.unknown_repetition_q12, 0, 4096);
 }
 
 static void read_classic_matchers(spkr_profile *profile, const spkr_model *model, const spkr_container *file) {
@@ -46,7 +54,7 @@ spkr_status spkr_profile_open(void *memory, size_t size, const spkr_model *model
                               spkr_profile **opened) {
     *opened = NULL;
     if (!spkr_memory_fits(memory, size, sizeof(spkr_profile))) return SPKR_BAD_MEMORY;
-    spkr_status status = spkr_container_check(bytes, byte_count, "ESPP");
+    spkr_status status = spkr_container_check(bytes, byte_count, "ESPP", SPKR_PROFILE_VERSION);
     if (status != SPKR_OK) return status;
     spkr_profile *profile = memset(memory, 0, sizeof *profile);
     const spkr_profile_header *header = profile->header = spkr_container_exact(bytes, "HEAD", sizeof *header);
@@ -55,18 +63,28 @@ spkr_status spkr_profile_open(void *memory, size_t size, const spkr_model *model
     if (!model->layer_count || memcmp(header->model_identity, model->identity, sizeof model->identity))
         return SPKR_OTHER_MODEL;
     profile->model = model;
-    profile->checksum = ((const spkr_container *)bytes)->checksum;
+    profile->file = bytes;
     profile->matchers = SPKR_USE_NETWORK;
-    if (!read_embeddings(profile, model, bytes) || !read_words(profile, bytes)) return SPKR_DAMAGED;
+    if (!read_embeddings(profile, model, bytes) || !read_lessons(profile, model, bytes) || !read_words(profile, bytes))
+        return SPKR_DAMAGED;
+    profile->repetition_q12 = read_repetition_q12(profile, bytes);
     if (model->matchers & SPKR_BUILT(SPKR_USE_CLASSIC)) read_classic_matchers(profile, model, bytes);
     profile->conditions = spkr_container_exact(bytes, "COND", sizeof(spkr_conditions));
     *opened = profile;
     return SPKR_OK;
 }
 
+spkr_profile spkr_profile_as_enrolled(const spkr_profile *profile) {
+    spkr_profile enrolled = *profile;
+    enrolled.learned = NULL;
+    enrolled.embedding_q14 = profile->enrolled_q14;
+    enrolled.crowding_q12 = spkr_crowding_q12(profile->model, profile->model->cohort, profile->enrolled_q14);
+    return enrolled;
+}
+
 int spkr_profile_is_covered(const spkr_profile *profile) {
-    const int32_t most_q12 = profile->model->calibration.checks.most_unchecked_cohort_mean_q12;
-    return profile->conditions || !most_q12 || profile->cohort.mean_q12 <= most_q12;
+    const int32_t most_q12 = profile->model->calibration.checks.most_unchecked_crowding_q12;
+    return profile->conditions || !most_q12 || profile->crowding_q12 <= most_q12;
 }
 
 spkr_mode spkr_profile_mode(const spkr_profile *profile) { return (spkr_mode)profile->header->mode; }

@@ -1,7 +1,7 @@
 /* Sets up an attempt, and scores its utterance frame by frame. */
-#include "attempt.h"
-
+#include "../voice/envelope.h"
 #include "decision.h"
+#include "judging.h"
 
 #define LONGEST_USEFUL_SPEECH_MS 8000
 #define MOST_CLAIMS 100000
@@ -22,16 +22,46 @@
 #define HOPELESS_Q12 (-6 * 4096)
 static const int32_t look_frames[] = {150, 250, 400, 600};
 
+struct spkr_attempt {
+    spkr_hearing hearing;
+    spkr_listener *listener;
+    spkr_rule rules[SPKR_MODES];
+    int matchers, all_free;
+    uint32_t one_in, crowd; /* the false-accept rate, and how many share it */
+    spkr_envelope envelope;
+    spkr_mixture_sums *svm_sums;
+    int16_t *outside_q14;
+    size_t best, looks;
+    int enough, gave_up, was_pausing, has_all_words, finished;
+};
+
+static void take_outside_vector(spkr_hearing *hearing, const int16_t *vector_q14) {
+    hearing->outside_q14 = vector_q14;
+    hearing->outside_crowding_q12 = spkr_crowding_q12(hearing->model, hearing->model->outside_cohort, vector_q14);
+}
+
+static void summarise(spkr_attempt *attempt) {
+    spkr_hearing *hearing = &attempt->hearing;
+    const spkr_model *model = hearing->model;
+    spkr_listener_summarise(attempt->listener, &hearing->heard);
+    hearing->crowding_q12 = spkr_crowding_q12(model, model->cohort, hearing->heard.embedding_q14);
+    if (model->outside_cohort && !model->outside_length) take_outside_vector(hearing, hearing->heard.embedding_q14);
+    if (SPKR_WITH_CLASSICAL && hearing->supervector)
+        spkr_make_supervector(model, attempt->svm_sums, hearing->supervector);
+    if (hearing->visit) spkr_visit_hear(hearing->visit, hearing->try_number, &hearing->heard, hearing->crowding_q12);
+}
+
 static void look(spkr_attempt *attempt) {
+    const spkr_hearing *hearing = &attempt->hearing;
     int hopeless = attempt->looks++ > 0;
     spkr_listener_catch_up(attempt->listener);
-    spkr_attempt_summarise(attempt);
-    for (size_t i = 0; i < attempt->count && !attempt->enough; i++) {
+    summarise(attempt);
+    for (size_t i = 0; i < hearing->count && !attempt->enough; i++) {
+        const spkr_claim_state *claim = &hearing->claims[i];
         spkr_result result;
-        spkr_judge_claim(attempt, &attempt->claims[i], &result);
-        attempt->enough =
-            result.verdict == SPKR_ACCEPT &&
-            result.score_q12 > spkr_threshold_q12(attempt->claims[i].claimed.rule, attempt->one_in * LOOK_STRICTNESS);
+        spkr_judge_claim(hearing, claim, &result);
+        attempt->enough = result.verdict == SPKR_ACCEPT &&
+                          result.score_q12 > spkr_threshold_q12(claim->claimed.rule, hearing->one_in * LOOK_STRICTNESS);
         hopeless &= result.score_q12 < HOPELESS_Q12;
     }
     attempt->gave_up = hopeless && !attempt->enough;
@@ -40,16 +70,18 @@ static void look(spkr_attempt *attempt) {
 
 static void forget_speech(void *receiver) {
     spkr_attempt *attempt = receiver;
-    for (size_t i = 0; i < attempt->count; i++) attempt->claims[i].vq_sum_q9 = attempt->claims[i].gmm_sum_q9 = 0;
+    const spkr_hearing *hearing = &attempt->hearing;
+    for (size_t i = 0; i < hearing->count; i++) hearing->claims[i].vq_sum_q9 = hearing->claims[i].gmm_sum_q9 = 0;
     if (attempt->svm_sums)
-        memset(attempt->svm_sums, 0, (size_t)attempt->model->svm_gmm.mixtures * sizeof *attempt->svm_sums);
+        memset(attempt->svm_sums, 0, (size_t)hearing->model->svm_gmm.mixtures * sizeof *attempt->svm_sums);
 }
 
 static void score_speech(void *receiver, const spkr_frame *heard) {
     const int16_t *cepstra_q8 = heard->cepstra_q8;
     int16_t envelope_q8[SPKR_CEPSTRA];
     spkr_attempt *attempt = receiver;
-    const spkr_model *model = attempt->model;
+    const spkr_hearing *hearing = &attempt->hearing;
+    const spkr_model *model = hearing->model;
     spkr_gmm_frame frame;
     int32_t background_q9 = 0;
     if (attempt->matchers & SPKR_BUILT(SPKR_USE_SVM)) {
@@ -61,8 +93,8 @@ static void score_speech(void *receiver, const spkr_frame *heard) {
         spkr_envelope_push(&attempt->envelope, model, heard, envelope_q8);
         background_q9 = spkr_vq_log_distortion_q9(model, model->background, envelope_q8);
     }
-    for (size_t i = 0; (attempt->matchers & SPKR_BUILT(SPKR_USE_GMM | SPKR_USE_VQ)) && i < attempt->count; i++) {
-        spkr_claim_state *claim = &attempt->claims[i];
+    for (size_t i = 0; (attempt->matchers & SPKR_BUILT(SPKR_USE_GMM | SPKR_USE_VQ)) && i < hearing->count; i++) {
+        spkr_claim_state *claim = &hearing->claims[i];
         if (claim->claimed.matchers & SPKR_BUILT(SPKR_USE_GMM))
             claim->gmm_sum_q9 +=
                 spkr_clamp(spkr_gmm_log_ratio_q9(model, &frame, claim->claimed.profile->gmm), -32768, 32767);
@@ -82,31 +114,36 @@ static void score_speech(void *receiver, const spkr_frame *heard) {
 
 /* Only the words decide when to stop, so the voice is still judged once. */
 static void check_for_the_end(spkr_attempt *attempt) {
-    const spkr_claim_state *first = attempt->claims, *end = first + attempt->count;
+    spkr_hearing *hearing = &attempt->hearing;
+    const spkr_claim_state *first = hearing->claims, *end = first + hearing->count;
     const int32_t lead_q12 = spkr_attempt_pause_ms(attempt) < SETTLED_PAUSE_MS ? WORDS_OVER_LEAD_Q12 : 0;
-    if (attempt->replay) {
-        if (!attempt->was_pausing) spkr_attempt_summarise(attempt), attempt->best = spkr_compare_voices(attempt);
-        first += attempt->best, end = first + 1;
+    if (hearing->replay && !attempt->was_pausing) {
+        summarise(attempt);
+        attempt->best = spkr_compare_voices(hearing);
     }
-    attempt->heard.quality = spkr_meter_read(&attempt->listener->meter);
-    if (!attempt->was_pausing)
-        spkr_meter_conditions(&attempt->listener->meter, attempt->model, &attempt->heard.conditions);
+    if (hearing->replay) {
+        first += attempt->best;
+        end = first + 1;
+    }
+    hearing->heard.quality = spkr_meter_read(hearing->meter);
+    if (!attempt->was_pausing) spkr_meter_conditions(hearing->meter, hearing->model, &hearing->heard.conditions);
     attempt->has_all_words = 1;
     for (const spkr_claim_state *claim = first; claim < end; claim++) {
-        const spkr_word_check words = spkr_claim_words(attempt, claim);
+        const spkr_word_check words = spkr_claim_words(hearing, claim);
         if (!words.dtw && !words.hmm) continue;
         attempt->has_all_words &= spkr_word_search_has_all_words(words.hmm ? words.hmm : words.dtw);
         attempt->enough |= claim->claimed.rule->matchers && spkr_word_check_complete(words) &&
-                           spkr_claim_word_lead_q12(attempt, claim) >= lead_q12;
+                           spkr_claim_word_lead_q12(hearing, claim) >= lead_q12;
     }
 }
 
 static void score_words(void *receiver, const spkr_word_frame *frame) {
     spkr_attempt *attempt = receiver;
+    const spkr_hearing *hearing = &attempt->hearing;
     const int pausing = frame->pausing && spkr_attempt_pause_ms(attempt) >= 0;
-    if (attempt->replay) spkr_word_replay_keep(attempt->replay, frame);
-    for (size_t i = 0; !attempt->replay && i < attempt->count; i++)
-        spkr_word_check_step(attempt->claims[i].words, attempt->model, frame, &attempt->word_scratch);
+    if (hearing->replay) spkr_word_replay_keep(hearing->replay, frame);
+    for (size_t i = 0; i < hearing->count; i++)
+        spkr_word_check_step(hearing->claims[i].words, hearing->model, frame, &hearing->word_scratch);
     if (pausing && !attempt->finished && !attempt->enough) check_for_the_end(attempt);
     attempt->was_pausing = pausing;
 }
@@ -116,14 +153,6 @@ static void find_rules(const spkr_model *model, spkr_backend backend, spkr_rule 
     for (int mode = 0; mode < SPKR_MODES; mode++)
         spkr_model_rule(model, (spkr_mode)mode, (unsigned)backend < SPKR_CALIBRATED_BACKENDS ? (int)backend : -1,
                         &rules[mode]);
-}
-
-static uint64_t one_in_overall(const spkr_attempt_options *options) {
-    return options->false_accept_one_in ? options->false_accept_one_in : SPKR_DEFAULT_ONE_IN;
-}
-
-static uint64_t one_in_for_each(const spkr_attempt_options *options) {
-    return one_in_overall(options) * (options->crowd ? options->crowd : 1);
 }
 
 static spkr_status check_claim(const spkr_model *model, const spkr_attempt_options *options, const spkr_rule *rules,
@@ -138,8 +167,8 @@ static spkr_status check_claim(const spkr_model *model, const spkr_attempt_optio
         return options->backend == SPKR_BACKEND_EVIDENCE || options->backend == SPKR_BACKEND_DEFAULT ? SPKR_OK
                                                                                                      : SPKR_UNSUPPORTED;
     if (rule->matchers & ~claim->profile->matchers) return SPKR_UNSUPPORTED;
-    return options->false_accept_one_in && one_in_for_each(options) > rule->rarest_one_in ? SPKR_UNSUPPORTED_RATE
-                                                                                          : SPKR_OK;
+    const uint32_t one_in = options->false_accept_one_in;
+    return one_in > SPKR_DEFAULT_ONE_IN && one_in > rule->rarest_one_in ? SPKR_UNSUPPORTED_RATE : SPKR_OK;
 }
 
 static spkr_status check(const spkr_model *model, const spkr_attempt_options *options, const spkr_claim *claims,
@@ -155,21 +184,19 @@ static spkr_status check(const spkr_model *model, const spkr_attempt_options *op
     return status;
 }
 
-/* Under the rules of 0.1.0, a voice cannot be scored before its words are searched. */
-static int voice_needs_words(const spkr_rule *rules) {
-    for (const spkr_rule *rule = rules; rule < rules + SPKR_MODES; rule++)
-        for (int term = SPKR_E_DTW_FIT; term <= SPKR_E_HMM_EXTRA; term++)
-            if (rule->voice_weights_q12[term]) return 1;
-    return 0;
+/* In a crowd, only an even sample of the phrases is, to tell how many are alike. */
+static int is_searched_live(const spkr_profile *profile, size_t index, size_t count) {
+    if (count <= MOST_SEARCHED_AT_ONCE) return 1;
+    return spkr_profile_mode(profile) == SPKR_PHRASE && index * MOST_SEARCHED_AT_ONCE % count < MOST_SEARCHED_AT_ONCE;
 }
 
 static spkr_attempt *create(spkr_arena *arena, const spkr_model *model, const spkr_attempt_options *options,
                             const spkr_claim *claims, size_t count) {
-    spkr_attempt *attempt = spkr_arena_take(arena, sizeof *attempt),
-                 made = {.model = model, .count = count, .all_free = 1};
-    made.claims = spkr_arena_take(arena, count * sizeof(spkr_claim_state));
+    spkr_attempt *attempt = spkr_arena_take(arena, sizeof *attempt);
+    spkr_attempt made = {.hearing = {.model = model, .count = count}, .all_free = 1};
+    spkr_hearing *hearing = &made.hearing;
+    hearing->claims = spkr_arena_take(arena, count * sizeof(spkr_claim_state));
     find_rules(model, options->backend, made.rules);
-    const int replays = count > MOST_SEARCHED_AT_ONCE && !voice_needs_words(made.rules);
     size_t check_size = 0;
     int slots = 0;
     for (size_t i = 0; i < count; i++) {
@@ -178,29 +205,31 @@ static spkr_attempt *create(spkr_arena *arena, const spkr_model *model, const sp
         spkr_claim_state claim = {.claimed = {profile, rule, rule->matchers ? rule->matchers : profile->matchers, ""}};
         spkr_arena counter = {NULL, 0};
         if (claims[i].prompt) memcpy(claim.claimed.prompt, claims[i].prompt, SPKR_PROMPT_DIGITS);
-        claim.words = spkr_word_check_create(replays ? &counter : arena, &claim.claimed);
+        claim.words = spkr_word_check_create(is_searched_live(profile, i, count) ? arena : &counter, &claim.claimed);
         check_size = counter.used > check_size ? counter.used : check_size;
         slots = spkr_max(slots, spkr_word_check_slots(&claim.claimed));
         made.matchers |= claim.claimed.matchers;
         made.all_free &= spkr_profile_mode(profile) == SPKR_FREE;
         if (!attempt) continue;
         claim.claimed.rule = &attempt->rules[spkr_profile_mode(profile)];
-        made.claims[i] = claim;
+        hearing->claims[i] = claim;
     }
     if (made.matchers & SPKR_BUILT(SPKR_USE_SVM)) {
         made.svm_sums = spkr_arena_take(arena, (size_t)model->svm_gmm.mixtures * sizeof(spkr_mixture_sums));
-        made.supervector = spkr_arena_take(arena, sizeof(spkr_supervector));
+        hearing->supervector = spkr_arena_take(arena, sizeof(spkr_supervector));
     }
-    if (check_size) made.replay = spkr_word_replay_create(arena, check_size);
-    made.word_scratch = spkr_word_scratch_take(arena, slots);
+    if (check_size) hearing->replay = spkr_word_replay_create(arena, check_size);
+    hearing->word_scratch = spkr_word_scratch_take(arena, slots);
     made.outside_q14 = spkr_arena_take(arena, (size_t)spkr_padded_length(model->outside_length) * sizeof(int16_t));
-    made.one_in_overall = one_in_overall(options);
-    made.one_in = one_in_for_each(options);
-    made.crowd = options->crowd ? options->crowd : 1;
+    made.one_in = options->false_accept_one_in ? options->false_accept_one_in : SPKR_DEFAULT_ONE_IN;
+    made.crowd = options->crowd ? options->crowd : (uint32_t)count;
+    hearing->one_in = (uint64_t)made.one_in * made.crowd;
     spkr_listener_sinks sinks = {attempt,       made.matchers & SPKR_USE_CLASSIC,   score_speech,
                                  forget_speech, made.all_free ? NULL : score_words, NULL};
     made.listener = spkr_listener_create(arena, model, options->rate, sinks);
-    if (attempt) *attempt = made;
+    if (!attempt) return NULL;
+    hearing->meter = &made.listener->meter;
+    *attempt = made;
     return attempt;
 }
 
@@ -232,45 +261,95 @@ int32_t spkr_attempt_pause_ms(const spkr_attempt *attempt) {
     return utterance->started ? utterance->since_vowel_ms : -1;
 }
 
+static int32_t ending_pause_ms(const spkr_attempt *attempt) {
+    if (attempt->all_free) return FINISHED_PAUSE_MS;
+    if (!attempt->hearing.claims->claimed.prompt[0]) return PHRASE_PAUSE_MS;
+    return attempt->has_all_words ? FINISHED_PAUSE_MS : BETWEEN_DIGITS_MS;
+}
+
 int spkr_attempt_is_over(const spkr_attempt *attempt) {
-    const int32_t pause_ms = attempt->all_free                     ? FINISHED_PAUSE_MS
-                             : !attempt->claims->claimed.prompt[0] ? PHRASE_PAUSE_MS
-                             : attempt->has_all_words              ? FINISHED_PAUSE_MS
-                                                                   : BETWEEN_DIGITS_MS;
-    return attempt->enough || attempt->finished || attempt->audio_lost ||
-           spkr_listener_is_over(attempt->listener, pause_ms, LONGEST_UTTERANCE_MS);
+    return attempt->enough || attempt->finished || attempt->hearing.audio_lost ||
+           spkr_listener_is_over(attempt->listener, ending_pause_ms(attempt), LONGEST_UTTERANCE_MS);
 }
 
 int spkr_attempt_gave_up(const spkr_attempt *attempt) { return attempt->gave_up; }
 
-void spkr_attempt_audio_lost(spkr_attempt *attempt) { attempt->audio_lost = 1; }
+void spkr_attempt_audio_lost(spkr_attempt *attempt) { attempt->hearing.audio_lost = 1; }
+
+void spkr_attempt_prompt_expired(spkr_attempt *attempt) { attempt->hearing.prompt_expired = 1; }
 
 void spkr_attempt_network_outputs(spkr_attempt *attempt, const spkr_network_outputs *outputs) {
-    if (attempt->listener->meter.frames) attempt->audio_lost = 1;
+    if (attempt->listener->meter.frames) spkr_attempt_audio_lost(attempt);
     else attempt->listener->given = *outputs;
 }
 
 spkr_status spkr_attempt_outside_vector(spkr_attempt *attempt, const int32_t *vector, size_t length) {
-    const spkr_model *model = attempt->model;
-    spkr_status status = spkr_take_outside_vector(model, vector, length, attempt->outside_q14);
-    attempt->has_outside = status == SPKR_OK;
-    if (attempt->has_outside && model->outside_cohort)
-        attempt->outside_cohort = spkr_measure_cohort(model, model->outside_cohort, attempt->outside_q14);
+    const spkr_status status = spkr_take_outside_vector(attempt->hearing.model, vector, length, attempt->outside_q14);
+    attempt->hearing.outside_q14 = NULL;
+    if (status == SPKR_OK) take_outside_vector(&attempt->hearing, attempt->outside_q14);
     return status;
 }
 
 spkr_status spkr_visit_add(spkr_visit *visit, spkr_attempt *attempt) {
-    if (!spkr_visit_tries_left(visit) || attempt->visit || attempt->finished || attempt->listener->meter.frames)
-        return SPKR_WRONG_STATE;
+    spkr_hearing *hearing = &attempt->hearing;
+    if (hearing->visit || attempt->finished || attempt->listener->meter.frames) return SPKR_WRONG_STATE;
     uint32_t roll = 0;
-    for (size_t i = 0; i < attempt->count; i++) roll = roll * 31 + attempt->claims[i].claimed.profile->checksum;
-    if (attempt->count != visit->claims || (visit->tries && roll != visit->roll)) return SPKR_BAD_ARGUMENT;
-    const char *prompt = attempt->claims->claimed.prompt;
-    for (int earlier = 0; prompt[0] && earlier < visit->tries; earlier++)
-        attempt->prompt_is_stale |= !memcmp(visit->prompts[earlier], prompt, SPKR_PROMPT_DIGITS);
-    memcpy(visit->prompts[visit->tries], prompt, SPKR_PROMPT_DIGITS);
-    visit->roll = roll;
-    attempt->visit = visit;
-    attempt->try_number = visit->tries++;
+    for (size_t i = 0; i < hearing->count; i++) roll = roll * 31 + hearing->claims[i].claimed.profile->file->checksum;
+    const char *prompt = hearing->claims->claimed.prompt;
+    const spkr_status status =
+        spkr_visit_begin_try(visit, hearing->model, hearing->count, roll, prompt, &hearing->try_number);
+    if (status != SPKR_OK) return status;
+    hearing->visit = visit;
+    hearing->prompt_expired |= spkr_visit_has_used(visit, hearing->try_number, prompt);
     return SPKR_OK;
+}
+
+size_t spkr_attempt_finish(spkr_attempt *attempt) {
+    spkr_hearing *hearing = &attempt->hearing;
+    if (attempt->finished) return attempt->best;
+    attempt->finished = 1;
+    spkr_listener_finish(attempt->listener);
+    summarise(attempt);
+    if (attempt->crowd > 1) hearing->one_in = (uint64_t)attempt->one_in * spkr_count_rivals(hearing, attempt->crowd);
+    attempt->best = spkr_find_best(hearing);
+    if (hearing->visit) {
+        spkr_result result;
+        const unsigned summed = spkr_judge_claim(hearing, &hearing->claims[attempt->best], &result);
+        spkr_visit_end_try(hearing->visit, hearing->try_number, &result, summed);
+    }
+    return attempt->best;
+}
+
+spkr_status spkr_attempt_result(const spkr_attempt *attempt, size_t claim, spkr_result *result) {
+    const spkr_hearing *hearing = &attempt->hearing;
+    memset(result, 0, sizeof *result);
+    if (!attempt->finished) return SPKR_WRONG_STATE;
+    if (claim >= hearing->count) return SPKR_BAD_ARGUMENT;
+    spkr_judge_claim(hearing, &hearing->claims[claim], result);
+    /* Audio that is refused anyway need not go through the outside embedder. */
+    const int needed_a_vector = result->objection == SPKR_MATCH && result->reason != SPKR_UNCALIBRATED;
+    return needed_a_vector && hearing->model->outside_length && !hearing->outside_q14 ? SPKR_BAD_VECTOR : SPKR_OK;
+}
+
+static int32_t lead_q12(spkr_candidate candidate) { return candidate.score_q12 - candidate.threshold_q12; }
+
+size_t spkr_attempt_ranking(const spkr_attempt *attempt, spkr_candidate *candidates, size_t room) {
+    size_t count = 0;
+    for (size_t i = 0; attempt->finished && i < attempt->hearing.count; i++) {
+        const spkr_claim_state *claim = &attempt->hearing.claims[i];
+        const spkr_candidate candidate = {i, claim->score_q12, claim->threshold_q12};
+        if (claim->score_q12 == SPKR_LOWEST_SCORE_Q12) continue;
+        size_t at = count;
+        count += count < room;
+        for (; at && lead_q12(candidate) > lead_q12(candidates[at - 1]); at--)
+            if (at < room) candidates[at] = candidates[at - 1];
+        if (at < room) candidates[at] = candidate;
+    }
+    return count;
+}
+
+const int16_t *spkr_attempt_embedding_q14(const spkr_attempt *attempt, size_t *length) {
+    const spkr_hearing *hearing = &attempt->hearing;
+    *length = (size_t)hearing->model->projection.length;
+    return attempt->finished && hearing->heard.has_embedding ? hearing->heard.embedding_q14 : NULL;
 }

@@ -17,7 +17,7 @@ void spkr_gather_conditions(const spkr_profile *profile, const spkr_summary *hea
     const spkr_quality *enrolled = &profile->header->quality;
     const spkr_conditions *conditions = &heard->conditions;
     evidence[SPKR_E_ONE] = 4096;
-    evidence[SPKR_E_SHORTNESS] = spkr_shortness_q12(heard->quality.speech_ms);
+    evidence[SPKR_E_SHORTNESS] = spkr_attempt_shortness_q12(heard->quality.speech_ms);
     evidence[SPKR_E_ENROLLED_SHORTNESS] = spkr_shortness_q12(enrolled->speech_ms);
     evidence[SPKR_E_NOISINESS] = spkr_noisiness_q12(settings, &heard->quality);
     evidence[SPKR_E_ENROLLED_NOISINESS] = spkr_noisiness_q12(settings, enrolled);
@@ -30,17 +30,20 @@ void spkr_gather_conditions(const spkr_profile *profile, const spkr_summary *hea
         between_q12(spkr_max(conditions->slowed_q12, conditions->sped_up_q12), PLAIN_SPEED_Q12, ODD_SPEED_Q12);
     evidence[SPKR_E_LOST_BANDS] = 4096 - conditions->live_bands_q12;
     evidence[SPKR_E_STEADY_SOUND] = between_q12(conditions->steady_db_q8, PLAIN_STEADY_Q8, ODD_STEADY_Q8);
-    evidence[SPKR_E_STRENGTH] = conditions->strength_q12;
-    evidence[SPKR_E_ENROLLED_STRENGTH] = profile->conditions ? profile->conditions->strength_q12 : 0;
     evidence[SPKR_E_OTHER_TALK] = conditions->other_talk_q12 +
                                   (profile->conditions ? spkr_clamp(profile->conditions->other_talk_q12, 0, 4096) : 0);
 }
 
-void spkr_gather_embedding(const spkr_profile *profile, const spkr_summary *heard, spkr_cohort_statistics cohort,
-                           int32_t *evidence) {
+void spkr_gather_voice(const spkr_profile *profile, const spkr_summary *heard, int32_t crowding_q12,
+                       int32_t *evidence) {
     const spkr_model *model = profile->model;
-    int32_t cosine_q12 = spkr_cosine_q12(model, profile->embedding_q14, heard->embedding_q14, model->projection.length);
-    spkr_normalise_cosine(cosine_q12, profile->cohort, cohort, evidence + SPKR_E_COSINE);
+    spkr_gather_conditions(profile, heard, evidence);
+    evidence[SPKR_E_COSINE] =
+        spkr_cosine_q12(model, profile->embedding_q14, heard->embedding_q14, model->projection.length);
+    evidence[SPKR_E_CROWDING] = crowding_q12;
+    evidence[SPKR_E_ENROLLED_CROWDING] = profile->crowding_q12;
+    evidence[SPKR_E_REPETITION] = profile->repetition_q12;
+    evidence[SPKR_E_LEARNED] = profile->learned ? (profile->learned->count - 1) * 4096 / (SPKR_MOST_LESSONS - 1) : 0;
 }
 
 int spkr_weighs_parts(const spkr_rule *rule, int is_hmm) {

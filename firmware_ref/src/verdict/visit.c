@@ -1,117 +1,149 @@
 #include "visit.h"
 
 #include "decision.h"
+#include "evidence.h"
 
-#define PLAUSIBLE_SLACK 10       /* the try that opens passes alone at this many times the rate, */
-#define HELPFUL_SLACK 1000       /* and an earlier one helps if it does at this many */
-#define LEAST_AGREEMENT_Q12 1638 /* or the tries of two people would gain the most of all */
-#define SAME_RECORDING_Q12 4030
+#define MOST_REQUESTS (SPKR_VISIT_TRIES + 2) /* lost audio uses up no try */
+#define OWN_AGREEMENT_Q12 820
 
-static int32_t lenient_threshold_q12(const spkr_rule *rule, uint64_t one_in, uint64_t slack) {
-    return spkr_threshold_q12(rule, one_in / slack > 10 ? one_in / slack : 10);
+/* Two people who are both like the profile agree by about the product of their cosines with it. One person's tries
+ * agree by more. */
+static int is_one_speaker(spkr_try earlier, spkr_try latest, int32_t agreement_q12) {
+    const int32_t explained_q12 = spkr_max(earlier.cosine_q12, 0) * spkr_max(latest.cosine_q12, 0) >> 12;
+    return earlier.speech_ms && agreement_q12 > explained_q12 + OWN_AGREEMENT_Q12;
 }
 
-static int32_t likeness_q12(const spkr_rule *rule, const int32_t *evidence_q12) {
-    int32_t scaling_q12[SPKR_EVIDENCE_COUNT] = {0};
-    scaling_q12[SPKR_E_COSINE] = evidence_q12[SPKR_E_COSINE];
-    scaling_q12[SPKR_E_OUTSIDE_COSINE] = evidence_q12[SPKR_E_OUTSIDE_COSINE];
-    /* Half of the cohort's mean is the profile's own. */
-    scaling_q12[SPKR_E_COHORT_MEAN] = evidence_q12[SPKR_E_COHORT_MEAN] / 2;
-    scaling_q12[SPKR_E_OUTSIDE_COHORT_MEAN] = evidence_q12[SPKR_E_OUTSIDE_COHORT_MEAN] / 2;
-    return spkr_fuse_q12(rule->voice_weights_q12, scaling_q12);
-}
-
-static int passes_but_for_the_voice(const spkr_result *result) {
-    return result->objection == SPKR_MATCH && result->word_score_q12 >= result->word_threshold_q12;
-}
-
-spkr_try spkr_try_of(const spkr_result *alone, const spkr_rule *rule, uint64_t one_in) {
-    if (!passes_but_for_the_voice(alone) || alone->score_q12 <= lenient_threshold_q12(rule, one_in, HELPFUL_SLACK))
-        return (spkr_try){SPKR_LOWEST_SCORE_Q12, 0};
-    return (spkr_try){alone->score_q12, likeness_q12(rule, alone->evidence_q12)};
-}
-
-/* The score of the tries in `chosen`, a set of bits that includes the latest. */
-static int32_t pooled_score_q12(const spkr_try *earlier, spkr_try latest, int number, unsigned chosen,
-                                const int32_t *agreements_q12) {
-    int32_t count = 0, scores_q12 = 0, likenesses_q12 = 0, squared_length_q12 = 0;
-    for (int i = 0; i <= number; i++) {
-        if (!(chosen >> i & 1)) continue;
-        const spkr_try each = i < number ? earlier[i] : latest;
-        if (each.score_q12 == SPKR_LOWEST_SCORE_Q12) return SPKR_LOWEST_SCORE_Q12;
-        /* No earlier try counts as better than the latest, so the owner's does no more for a stranger than their own.
-         */
-        const int32_t excess_q12 = spkr_max(each.score_q12 - latest.score_q12, 0);
-        count++;
-        scores_q12 += each.score_q12 - excess_q12;
-        likenesses_q12 += each.likeness_q12 - excess_q12;
+static unsigned sum_tries(const spkr_try *tries, int latest, const int32_t *agreements_q12, int32_t *evidence_q12) {
+    unsigned summed = 1u << latest;
+    spkr_try sum = tries[latest];
+    int32_t squared_length_q12 = 4096;
+    for (int i = 0; i < latest && tries[latest].speech_ms; i++) {
+        if (!is_one_speaker(tries[i], tries[latest], agreements_q12[i + latest - 1])) continue;
+        /* No earlier try counts as better than the latest, so the owner's is worth no more to a stranger than their
+         * own. */
+        sum.cosine_q12 += spkr_min(tries[i].cosine_q12, tries[latest].cosine_q12);
+        sum.crowding_q12 += tries[i].crowding_q12;
+        sum.speech_ms += tries[i].speech_ms;
         squared_length_q12 += 4096;
-        for (int j = 0; j < i; j++) {
-            if (!(chosen >> j & 1)) continue;
-            if (agreements_q12[i + j - 1] > SAME_RECORDING_Q12) return SPKR_LOWEST_SCORE_Q12;
-            squared_length_q12 += 2 * spkr_max(agreements_q12[i + j - 1], LEAST_AGREEMENT_Q12);
-        }
+        for (int j = 0; j <= latest; j++)
+            if (summed >> j & 1) squared_length_q12 += 2 * spkr_max(agreements_q12[i + j - 1], OWN_AGREEMENT_Q12);
+        summed |= 1u << i;
     }
-    const int64_t length_q12 = spkr_sqrt((uint64_t)squared_length_q12 << 12);
-    return (scores_q12 - likenesses_q12) / count + (int32_t)((int64_t)likenesses_q12 * 4096 / length_q12);
+    if (summed == 1u << latest) return summed;
+    const int32_t length_q12 = (int32_t)spkr_sqrt((uint64_t)squared_length_q12 << 12);
+    evidence_q12[SPKR_E_COSINE] = sum.cosine_q12 * 4096 / length_q12;
+    evidence_q12[SPKR_E_CROWDING] = sum.crowding_q12 * 4096 / length_q12;
+    evidence_q12[SPKR_E_SHORTNESS] = spkr_attempt_shortness_q12(sum.speech_ms);
+    return summed;
 }
 
-void spkr_weigh_tries(spkr_result *result, const spkr_rule *rule, uint64_t one_in, const spkr_try *earlier, int number,
-                      const int32_t *agreements_q12) {
-    if (!rule->matchers) return;
-    const int32_t alone_q12 = result->score_q12;
-    result->threshold_q12 = rule->visit_margin_q12 ? result->threshold_q12 + rule->visit_margin_q12
-                                                   : spkr_threshold_q12(rule, one_in * SPKR_VISIT_TRIES);
-    if (rule->visit_margin_q12 && number && passes_but_for_the_voice(result)) {
-        const spkr_try latest = {alone_q12, likeness_q12(rule, result->evidence_q12)};
-        const int32_t most_lift_q12 =
-            spkr_threshold_q12(rule, 2 * one_in) - lenient_threshold_q12(rule, one_in, PLAUSIBLE_SLACK);
-        for (unsigned others = 1; others < 1u << number; others++) {
-            const int32_t pooled_q12 = pooled_score_q12(earlier, latest, number, others | 1u << number, agreements_q12);
-            result->score_q12 = spkr_max(result->score_q12, spkr_min(pooled_q12, alone_q12 + most_lift_q12));
-        }
+unsigned spkr_visit_sum(const spkr_visit *visit, int number, const spkr_profile *profile, int32_t *evidence_q12) {
+    const spkr_model *model = visit->model;
+    spkr_try tries[SPKR_VISIT_TRIES];
+    for (int i = 0; i <= number; i++) {
+        const int32_t cosine_q12 =
+            spkr_cosine_q12(model, profile->embedding_q14, visit->embeddings_q14[i], model->projection.length);
+        tries[i] = (spkr_try){cosine_q12, visit->crowdings_q12[i], visit->speech_ms[i]};
     }
-    spkr_conclude(result);
-}
-
-void spkr_visit_hear(spkr_visit *visit, int number, const spkr_model *model, const spkr_summary *heard) {
-    memcpy(visit->embeddings_q14[number], heard->embedding_q14, sizeof heard->embedding_q14);
-    for (int earlier = 0; earlier < number; earlier++)
-        visit->agreements_q12[earlier + number - 1] =
-            spkr_cosine_q12(model, visit->embeddings_q14[earlier], heard->embedding_q14, model->projection.length);
-}
-
-size_t spkr_visit_size(size_t claims) {
-    return claims && claims < SIZE_MAX / 64 ? sizeof(spkr_visit) + claims * SPKR_VISIT_TRIES * sizeof(spkr_try) : 0;
-}
-
-spkr_status spkr_visit_init(void *memory, size_t size, size_t claims, spkr_visit **visit) {
-    *visit = NULL;
-    if (!spkr_visit_size(claims)) return SPKR_BAD_ARGUMENT;
-    if (!spkr_memory_fits(memory, size, spkr_visit_size(claims))) return SPKR_BAD_MEMORY;
-    *visit = memset(memory, 0, sizeof **visit);
-    (*visit)->claims = claims;
-    spkr_visit_forget(*visit);
-    return SPKR_OK;
-}
-
-int spkr_visit_tries_left(const spkr_visit *visit) { return visit->is_over ? 0 : SPKR_VISIT_TRIES - visit->tries; }
-
-void spkr_visit_forget(spkr_visit *visit) {
-    for (size_t claim = 0; claim < visit->claims; claim++)
-        for (int number = 0; number < SPKR_VISIT_TRIES; number++)
-            visit->found[claim][number] = (spkr_try){SPKR_LOWEST_SCORE_Q12, 0};
+    return sum_tries(tries, number, visit->agreements_q12, evidence_q12);
 }
 
 void spkr_rule_judge_visits(const spkr_rule *rule, uint32_t false_accept_one_in, spkr_result *results,
                             const int32_t *agreements_q12, size_t count) {
-    const uint64_t one_in = false_accept_one_in ? false_accept_one_in : SPKR_DEFAULT_ONE_IN;
-    spkr_rule_judge(rule, false_accept_one_in, results, count * SPKR_VISIT_TRIES);
-    for (; count--; agreements_q12 += SPKR_VISIT_TRIES) {
-        spkr_try found[SPKR_VISIT_TRIES];
-        for (int number = 0; number < SPKR_VISIT_TRIES; number++, results++) {
-            found[number] = spkr_try_of(results, rule, one_in);
-            spkr_weigh_tries(results, rule, one_in, found, number, agreements_q12);
+    const spkr_standard standard = {rule, false_accept_one_in ? false_accept_one_in : SPKR_DEFAULT_ONE_IN,
+                                    rule->matchers & SPKR_USE_WORDS, 1};
+    for (size_t visit = 0; visit < count; visit++) {
+        spkr_try tries[SPKR_VISIT_TRIES];
+        for (int number = 0; number < SPKR_VISIT_TRIES; number++) {
+            spkr_result *result = &results[visit * SPKR_VISIT_TRIES + (size_t)number];
+            int32_t *evidence_q12 = result->evidence_q12;
+            tries[number] = (spkr_try){evidence_q12[SPKR_E_COSINE], evidence_q12[SPKR_E_CROWDING],
+                                       result->objection == SPKR_MATCH ? result->quality.speech_ms : 0};
+            sum_tries(tries, number, agreements_q12 + visit * SPKR_VISIT_TRIES, evidence_q12);
+            spkr_decide(result, standard);
         }
     }
+}
+
+size_t spkr_visit_size(size_t claims) { return claims ? sizeof(spkr_visit) : 0; }
+
+spkr_status spkr_visit_init(void *memory, size_t size, size_t claims, spkr_visit **visit) {
+    *visit = NULL;
+    if (!claims) return SPKR_BAD_ARGUMENT;
+    if (!spkr_memory_fits(memory, size, sizeof **visit)) return SPKR_BAD_MEMORY;
+    *visit = memset(memory, 0, sizeof **visit);
+    (*visit)->claims = claims;
+    return SPKR_OK;
+}
+
+int spkr_visit_tries_left(const spkr_visit *visit) { return visit->has_opened ? 0 : SPKR_VISIT_TRIES - visit->tries; }
+
+void spkr_visit_forget(spkr_visit *visit) {
+    memset(visit->speech_ms, 0, sizeof visit->speech_ms);
+    visit->one_speakers = 0;
+}
+
+int spkr_visit_has_used(const spkr_visit *visit, int number, const char *prompt) {
+    int has_used = 0;
+    for (int i = 0; prompt[0] && i < number; i++) has_used |= !memcmp(visit->prompts[i], prompt, SPKR_PROMPT_DIGITS);
+    return has_used;
+}
+
+spkr_step spkr_visit_next(spkr_visit *visit, uint32_t random, char *prompt) {
+    if (visit->has_opened) return SPKR_OPEN;
+    const int has_gone = visit->requests && !visit->was_answered;
+    if (has_gone || visit->is_hopeless || visit->requests == MOST_REQUESTS || visit->tries == SPKR_VISIT_TRIES)
+        return SPKR_REFUSE;
+    do spkr_draw_prompt(random++, prompt);
+    while (spkr_visit_has_used(visit, visit->tries, prompt));
+    visit->requests++;
+    visit->was_answered = 0;
+    return SPKR_ASK;
+}
+
+spkr_status spkr_visit_begin_try(spkr_visit *visit, const spkr_model *model, size_t claims, uint32_t roll,
+                                 const char *prompt, int *number) {
+    if (!spkr_visit_tries_left(visit)) return SPKR_WRONG_STATE;
+    if (claims != visit->claims || (visit->model && (model != visit->model || roll != visit->roll)))
+        return SPKR_BAD_ARGUMENT;
+    visit->model = model;
+    visit->roll = roll;
+    *number = visit->tries++;
+    memcpy(visit->prompts[*number], prompt, SPKR_PROMPT_DIGITS);
+    visit->speech_ms[*number] = 0;
+    return SPKR_OK;
+}
+
+void spkr_visit_hear(spkr_visit *visit, int number, const spkr_summary *heard, int32_t crowding_q12) {
+    const spkr_model *model = visit->model;
+    memcpy(visit->embeddings_q14[number], heard->embedding_q14, sizeof heard->embedding_q14);
+    visit->crowdings_q12[number] = crowding_q12;
+    visit->speech_ms[number] = heard->has_embedding ? heard->quality.speech_ms : 0;
+    for (int i = 0; i < number; i++)
+        visit->agreements_q12[i + number - 1] =
+            spkr_cosine_q12(model, visit->embeddings_q14[i], heard->embedding_q14, model->projection.length);
+}
+
+void spkr_visit_end_try(spkr_visit *visit, int number, const spkr_result *best, unsigned summed) {
+    const int lost_audio = best->objection == SPKR_AUDIO_LOST, somebody_spoke = best->quality.voiced_ms > 0;
+    if ((lost_audio || !somebody_spoke) && visit->tries == number + 1) visit->tries--;
+    if (best->objection == SPKR_MATCH) visit->one_speakers = summed;
+    else visit->speech_ms[number] = 0;
+    visit->was_answered = lost_audio || somebody_spoke;
+    visit->has_opened |= best->verdict == SPKR_ACCEPT;
+    visit->is_hopeless = best->reason == SPKR_UNCALIBRATED || best->reason == SPKR_ENROL_AGAIN;
+}
+
+int spkr_visit_lesson(const spkr_visit *visit, spkr_lesson *lesson) {
+    int32_t sums[SPKR_MOST_EMBEDDING] = {0};
+    memset(lesson, 0, sizeof *lesson);
+    if (!visit->one_speakers) return 0;
+    const int length = visit->model->projection.length;
+    memcpy(lesson->model_identity, visit->model->identity, sizeof lesson->model_identity);
+    for (int number = 0; number < SPKR_VISIT_TRIES; number++) {
+        if (!(visit->one_speakers >> number & 1)) continue;
+        lesson->speech_ms += visit->speech_ms[number];
+        for (int i = 0; i < length; i++) sums[i] += visit->embeddings_q14[number][i];
+    }
+    return spkr_scale_to_length(sums, length, SPKR_UNIT_Q14, lesson->embedding_q14);
 }

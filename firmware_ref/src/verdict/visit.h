@@ -1,33 +1,42 @@
-/* Weighs a visit's tries together. Noise pulls each try's embedding another way, so their sum points more nearly at
- * the voice than any one does. How much more follows from the cosines between the tries. */
+/* A visit's tries, added up. Noise pulls each try's embedding another way, so their sum points more nearly at the
+ * voice than any one does. */
 #ifndef SPKR_VISIT_H
 #define SPKR_VISIT_H
 
-#include "../voice/listener.h"
+#include "../model/profile.h"
 
-/* What one try found for one claim. */
+/* What a try found for one claim. */
 typedef struct {
-    int32_t score_q12;    /* SPKR_LOWEST_SCORE_Q12 if it is not to help later tries */
-    int32_t likeness_q12; /* the part of the score that grows as noise is averaged away */
+    int32_t cosine_q12, crowding_q12;
+    int32_t speech_ms; /* 0 if it could not be judged, or is forgotten */
 } spkr_try;
 
 struct spkr_visit {
+    const spkr_model *model; /* NULL before the first try */
     size_t claims;
     uint32_t roll; /* a digest of the claims' profiles */
-    int tries, is_over;
-    int32_t agreements_q12[SPKR_VISIT_TRIES]; /* tries i and j are at i + j - 1 */
+    int tries, requests, was_answered, has_opened, is_hopeless;
+    unsigned one_speakers; /* as bits, the tries that the latest was added up from */
     char prompts[SPKR_VISIT_TRIES][SPKR_PROMPT_DIGITS + 1];
+    int32_t crowdings_q12[SPKR_VISIT_TRIES], speech_ms[SPKR_VISIT_TRIES];
+    int32_t agreements_q12[SPKR_VISIT_TRIES]; /* the cosine of tries i and j is at i + j - 1 */
     int16_t embeddings_q14[SPKR_VISIT_TRIES][SPKR_MOST_EMBEDDING];
-    spkr_try found[][SPKR_VISIT_TRIES]; /* [claims] */
 };
 
-/* From a result that was judged alone. With the words left unchecked, this tells whether they are worth checking. */
-spkr_try spkr_try_of(const spkr_result *alone, const spkr_rule *rule, uint64_t one_in);
+/* Numbers an attempt as the next try. `claims` and `roll` must be those of the tries before. */
+spkr_status spkr_visit_begin_try(spkr_visit *visit, const spkr_model *model, size_t claims, uint32_t roll,
+                                 const char *prompt, int *number);
 
-/* Turns the result of try `number`, judged alone, into the visit's. */
-void spkr_weigh_tries(spkr_result *result, const spkr_rule *rule, uint64_t one_in, const spkr_try *earlier, int number,
-                      const int32_t *agreements_q12);
+/* Whether an earlier try than this had the prompt. */
+int spkr_visit_has_used(const spkr_visit *visit, int number, const char *prompt);
 
-void spkr_visit_hear(spkr_visit *visit, int number, const spkr_model *model, const spkr_summary *heard);
+/* Takes in what the try has heard so far. */
+void spkr_visit_hear(spkr_visit *visit, int number, const spkr_summary *heard, int32_t crowding_q12);
+
+/* Turns the evidence of this try alone into that of the sum. Returns the tries in the sum, as bits. */
+unsigned spkr_visit_sum(const spkr_visit *visit, int number, const spkr_profile *profile, int32_t *evidence_q12);
+
+/* `best` is the result for the claim that fits best, and `summed` the tries in its sum. */
+void spkr_visit_end_try(spkr_visit *visit, int number, const spkr_result *best, unsigned summed);
 
 #endif

@@ -109,8 +109,8 @@ int spkr_pool_embed(const spkr_pool *pool, const spkr_model *model, int16_t *emb
     return spkr_scale_to_length(projected_q18, projection->length, SPKR_UNIT_Q14, embedding_q14);
 }
 
-spkr_cohort_statistics spkr_measure_cohort(const spkr_model *model, const spkr_cohort *cohort,
-                                           const int16_t *vector_q14) {
+int32_t spkr_crowding_q12(const spkr_model *model, const spkr_cohort *cohort, const int16_t *vector_q14) {
+    if (!cohort) return 0;
     enum { CHUNK = 64 };
     int16_t cosines_q12[SPKR_MOST_COHORT];
     const int count = cohort->count;
@@ -128,15 +128,9 @@ spkr_cohort_statistics spkr_measure_cohort(const spkr_model *model, const spkr_c
         for (int i = 0; i < count; i++) above = (int16_t)(above + (cosines_q12[i] >= trial));
         if (above >= cohort->nearest) cut = trial;
     }
-    int64_t sum = 0, squares = 0;
-    for (int i = 0; i < count; i++) {
-        int32_t excess = spkr_max(cosines_q12[i] - cut, 0);
-        sum += excess;
-        squares += excess * excess;
-    }
-    int64_t variance = (squares - sum * sum / cohort->nearest) / cohort->nearest;
-    return (spkr_cohort_statistics){cut + (int32_t)(sum / cohort->nearest),
-                                    spkr_max((int32_t)spkr_sqrt((uint64_t)variance), 16)};
+    int32_t excess = 0;
+    for (int i = 0; i < count; i++) excess += spkr_max(cosines_q12[i] - cut, 0);
+    return cut + excess / cohort->nearest;
 }
 
 int32_t spkr_cosine_q12(const spkr_model *model, const int16_t *a_q14, const int16_t *b_q14, int length) {
@@ -145,12 +139,11 @@ int32_t spkr_cosine_q12(const spkr_model *model, const int16_t *a_q14, const int
     return spkr_clamp(product >> 16, -4096, 4096);
 }
 
-void spkr_normalise_cosine(int32_t cosine_q12, spkr_cohort_statistics enrolled, spkr_cohort_statistics heard,
-                           int32_t evidence_q12[3]) {
-    evidence_q12[0] = cosine_q12;
-    evidence_q12[1] = (enrolled.mean_q12 + heard.mean_q12) / 2;
-    evidence_q12[2] = (cosine_q12 - enrolled.mean_q12) * 2048 / enrolled.deviation_q12 +
-                      (cosine_q12 - heard.mean_q12) * 2048 / heard.deviation_q12;
+int spkr_is_unit_vector(const int16_t *vector_q14, int length) {
+    if (!vector_q14) return 0;
+    int64_t squares_q28 = 0;
+    for (int i = 0; i < length; i++) squares_q28 += vector_q14[i] * vector_q14[i];
+    return spkr_within(spkr_clamp(squares_q28 >> 16, 0, INT32_MAX), 4000, 4200);
 }
 
 spkr_status spkr_take_outside_vector(const spkr_model *model, const int32_t *vector, size_t length, int16_t *unit_q14) {

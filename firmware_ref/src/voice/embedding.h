@@ -28,18 +28,13 @@ int spkr_pool_statistics(const spkr_pool *pool, const spkr_model *model, int16_t
 int spkr_pool_embed(const spkr_pool *pool, const spkr_model *model, int16_t *embedding_q14,
                     spkr_conditions *conditions);
 
-/* How the nearest members of a cohort score against one vector. */
-typedef struct {
-    int32_t mean_q12, deviation_q12;
-} spkr_cohort_statistics;
+/* The vector's mean cosine with the nearest of the cohort, or 0 if there is no cohort. */
+int32_t spkr_crowding_q12(const spkr_model *model, const spkr_cohort *cohort, const int16_t *vector_q14);
 
-spkr_cohort_statistics spkr_measure_cohort(const spkr_model *model, const spkr_cohort *cohort,
-                                           const int16_t *vector_q14);
 int32_t spkr_cosine_q12(const spkr_model *model, const int16_t *a_q14, const int16_t *b_q14, int length);
 
-/* Writes the cosine, the cohort's mean and the normalised score, in the order of spkr_evidence. */
-void spkr_normalise_cosine(int32_t cosine_q12, spkr_cohort_statistics enrolled, spkr_cohort_statistics heard,
-                           int32_t evidence_q12[3]);
+/* The vector may be NULL. */
+int spkr_is_unit_vector(const int16_t *vector_q14, int length);
 
 /* Checks a vector from an outside embedder and writes it at unit length, padded with zeros. */
 spkr_status spkr_take_outside_vector(const spkr_model *model, const int32_t *vector, size_t length, int16_t *unit_q14);
