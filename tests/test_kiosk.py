@@ -1,12 +1,17 @@
-from contextlib import nullcontext
+import os
+from contextlib import nullcontext, suppress
 
 import numpy as np
 import pytest
 
 from edge_spkr import MicrophoneError, Verifier
+from edge_spkr.access.admin import pin
+from edge_spkr.access.admin.office import Office
 from edge_spkr.access.admin.pin import Admin
 from edge_spkr.kiosk.desk import Desk
+from edge_spkr.kiosk.events import Events
 from edge_spkr.lock.config import LockConfig
+from edge_spkr.store import audit
 from edge_spkr_tools.bench.doorway import Doorway
 from support import frozen
 from support.needs import need_module
@@ -28,8 +33,8 @@ def client(verifier):
     return create_app(Desk(verifier, unplugged, lambda entry: None), "127.0.0.1").test_client()
 
 
-def sign_in(client, pin):
-    return client.post("/api/sign-in", json={"pin": pin}, headers=OURS)
+def sign_in(client, typed):
+    return client.post("/api/sign-in", json={"pin": typed}, headers=OURS)
 
 
 def test_the_pin_has_no_default_and_is_rate_limited(client, verifier):
@@ -49,6 +54,14 @@ def test_the_admin_api_needs_a_sign_in_and_consent(client, verifier):
     assert "consent" in refused.json["error"]
     client.post("/api/admin/sign-out", headers=signed)
     assert client.get("/api/admin/overview", headers=signed).status_code == 401
+
+
+def test_a_page_that_only_refreshes_itself_does_not_keep_its_sign_in(client, verifier, monkeypatch):
+    Admin(verifier.store).set_pin(PIN)
+    signed, began = OURS | {"Authorization": f"Bearer {sign_in(client, PIN).json['token']}"}, pin.uptime()
+    for seconds, status in ((200, 200), (400, 401)):
+        monkeypatch.setattr(pin, "uptime", lambda seconds=seconds: began + seconds)
+        assert client.get("/api/admin/overview?idle", headers=signed).status_code == status
 
 
 def test_the_admin_sees_who_is_on_the_old_model(tmp_path):
@@ -95,23 +108,62 @@ def test_the_host_may_have_capitals_or_be_ipv6(verifier, host, header):
 
 
 @pytest.fixture
-def check_in(verifier):
-    """One visit, in which the clip answers each request. Returns the last screen."""
+def open_desk(verifier):
+    """Returns a function that makes one visit, in which a clip answers each request, and returns the last screen."""
     enrol_synthetic(verifier, "owner", "phrase")
     verifier.enroll("Vi Sitor", visitor_takes(), sample_rate=RATE)
     microphone, clips = Doorway(verifier, LockConfig()), []
-    desk = Desk(verifier, lambda: nullcontext(microphone), lambda entry: None, microphone.clock)
-    desk.stage.show = lambda screen: microphone.play(np.pad(synthetic(clips[-1]), (RATE // 2, 0)))
 
-    def visit(name, clip, after=0):
-        clips.append(clip)
-        microphone.discard()
-        microphone.wait(after)
-        job = desk.check_in(name).job
-        wait_until(lambda: not desk.stage.screen(job).busy)
-        return desk.stage.screen(job)
+    def opened(publish=lambda entry: None, **options):
+        desk = Desk(verifier, lambda: nullcontext(microphone), publish, microphone.clock, **options)
+        desk.stage.show = lambda screen: microphone.play(np.pad(synthetic(clips[-1]), (RATE // 2, 0)))
 
-    return visit
+        def visit(name, clip, after=0):
+            clips.append(clip)
+            microphone.discard()
+            microphone.wait(after)
+            job = desk.check_in(name).job
+            wait_until(lambda: not desk.stage.screen(job).busy)
+            return desk.stage.screen(job)
+
+        visit.office = Office(desk)
+        return visit
+
+    return opened
+
+
+@pytest.fixture
+def check_in(open_desk):
+    return open_desk()
+
+
+@pytest.mark.parametrize("trouble", ["stopped", "stalled"])
+def test_the_log_and_the_screen_agree_when_the_host_cannot_be_told(open_desk, verifier, trouble, monkeypatch):
+    monkeypatch.setattr("edge_spkr.kiosk.events.PATIENCE_SECONDS", 0.05)
+    reader, writer = os.pipe()
+    with open(reader, "rb") as reading, open(writer, "wb"):
+        os.set_blocking(writer, False)
+        with suppress(BlockingIOError):
+            while trouble == "stalled":
+                os.write(writer, bytes(4096))
+        os.set_blocking(writer, True)
+        if trouble == "stopped":
+            reading.close()
+        assert open_desk(Events(writer).publish)("owner", "owner-phrase-4").title == "Out of order"
+    assert [(entry.verdict, trouble in entry.reason) for entry in audit.latest(verifier.store, 9)] == [("fault", True)]
+
+
+def test_all_names_share_the_months_guesses_and_no_accept_gives_them_back(open_desk):
+    check_in = open_desk(guesses_a_month=12)
+    for name in ("Vi Sitor", "absent", None):
+        assert check_in(name, "stranger-phrase").title == "You were not recognised"
+        assert check_in("owner", "owner-phrase-4").title == "Hello, owner"
+    assert check_in("another", "stranger-phrase").title == "Voice check-in is stopped"
+    stopped = [check_in(name, "owner-phrase-4") for name in ("owner", "absent", None)]
+    assert {(screen.title, "staff" in screen.text) for screen in stopped} == {("Voice check-in is stopped", True)}
+    assert check_in.office.overview()["shared"]["besieged"]
+    check_in.office.clear_lockout(None)
+    assert check_in("owner", "owner-phrase-4").title == "Hello, owner"
 
 
 def test_failures_delay_that_name_alone_and_an_unknown_name_goes_like_a_known_one(check_in):
@@ -119,7 +171,8 @@ def test_failures_delay_that_name_alone_and_an_unknown_name_goes_like_a_known_on
     assert check_in("nobody", "owner-phrase-4").title == "You were not recognised"
     unknown, known = ([check_in(name, "stranger-phrase").title for _ in range(5)] for name in ("absent", "owner"))
     assert known == unknown == ["You were not recognised"] * 4 + ["Too many attempts"]
-    assert check_in("owner", "owner-phrase-4").title == "Too many attempts"
+    delayed = check_in("owner", "owner-phrase-4")
+    assert delayed.title == "Too many attempts" and delayed.text.endswith("try again in 30 seconds.")
     assert check_in("vi  SITOR", "visitor-attempt").title == "Hello, Vi Sitor"
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..core.delays import LockoutPolicy
 from .common import Arguments, add_audio_options, add_command, open_verifier, output, secret
 
 
@@ -13,6 +14,14 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--host", default="127.0.0.1", help="the address to serve on (default: this machine only)")
     parser.add_argument("--set-pin", action="store_true", help="set the admin PIN and exit")
     parser.add_argument("--far", type=float, help="strangers given any name, per visit (default: 0.001)")
+    parser.add_argument("--no-learn", action="store_true", help="do not improve profiles from visits that open")
+    parser.add_argument(
+        "--guesses-a-month",
+        type=int,
+        default=LockoutPolicy.guesses_a_month,
+        metavar="N",
+        help="failed visits in 30 days, after which voice check-in stops (default: %(default)s)",
+    )
     add_audio_options(parser)
 
 
@@ -27,4 +36,12 @@ def kiosk(args: Arguments) -> None:
         else:
             from ..kiosk.server import serve
 
-            serve(verifier, args.host, args.port, args.device, args.channel)
+            serve(
+                verifier,
+                args.host,
+                args.port,
+                args.device,
+                args.channel,
+                learn=not args.no_learn,
+                guesses_a_month=args.guesses_a_month,
+            )

@@ -14,6 +14,7 @@ from ..access.admin.site import Plan
 from ..access.gate import Arrival, Gate
 from ..clock import Clock
 from ..core.delays import LockoutPolicy
+from ..core.header import VISIT_TRIES
 from ..errors import EdgeSpkrError
 from ..live.microphone import BlockSource
 from ..live.tries import Request
@@ -25,12 +26,13 @@ from ..store.profiles import checked_name
 from ..terms import Mode
 from ..verifier import Verifier
 from ..wording import FINAL_REASONS, duration
+from .limits import GATE, Lockouts
 from .stage import Screen, Stage
 from .studio import Studio
 
-GATE = "kiosk"
-SHARED_POLICY = LockoutPolicy(guesses_a_day=720)  # one troublemaker must not close the kiosk for over two minutes
 _TITLES = {"challenge": "Read out these digits", "phrase": "Say your passphrase"}
+_KEPT_OUT = {"disabled", "not_yet", "expired", "outside_hours", "clock_behind"}
+_STAFF = "Ask a member of staff."
 
 
 class Desk:
@@ -43,64 +45,80 @@ class Desk:
         open_microphone: Callable[[], AbstractContextManager[BlockSource]],
         publish: Callable[[Entry], None],
         clock: Clock | None = None,
+        *,
+        learn: bool = True,
+        guesses_a_month: int = LockoutPolicy.guesses_a_month,
     ) -> None:
-        self.verifier, self._gate, self._clock = verifier, Gate(GATE, verifier, publish), clock
+        self.verifier, self._gate = verifier, Gate(GATE, verifier, publish, learn=learn, clock=clock)
+        self._lockouts = Lockouts(verifier.store, guesses_a_month, clock)
         self.stage = Stage(verifier, open_microphone, self._note_fault)
         self.studio = Studio(verifier, self.stage)
-
-    def enrol(self, plan: Plan) -> dict[str, Any]:
-        return asdict(self.studio.start(plan))
 
     def _note_fault(self, text: str) -> None:
         with suppress(EdgeSpkrError):  # the fault may be that events cannot be published. It is logged even so
             self._gate.note("fault", text)
 
+    def enrol(self, plan: Plan) -> dict[str, Any]:
+        return asdict(self.studio.start(plan))
+
+    def armed(self) -> None:
+        """An enrolment here begins at once."""
+
+    def disarm(self) -> None:
+        pass
+
     def lockout(self, name: str | None) -> Lockout:
-        """With no name, the one that everyone who taps and speaks shares."""
-        gate, policy = (GATE, SHARED_POLICY) if name is None else (personal_gate(name), None)
-        return Lockout(self.verifier.store, gate, policy, self._clock)
+        """For the admin page."""
+        if name is None:
+            return self._lockouts.nameless
+        return self._lockouts.of_name(personal_gate(name), with_month=False)
 
     def check_in(self, typed: str | None) -> Screen:
         """With no name, it identifies."""
         if typed is None:
-            return self.stage.start(partial(self._check_in, Arrival(), self.lockout(None)))
-        typed, modes = checked_name(typed), {profile.name: profile.mode for profile in self.verifier.profiles()}
+            return self.stage.start(partial(self._check_in, Arrival(), self._lockouts.nameless, None))
+        typed, modes = checked_name(typed), {person.name: person.mode for person in self.verifier.people()}
         if len(alike := names_like(typed, modes)) == 1:
-            return self.stage.start(partial(self._check_in, Arrival(alike[0], modes[alike[0]]), self.lockout(alike[0])))
-        # An unknown name goes just as some known one does, so that the kiosk does not tell who is enrolled.
-        stand_in = min(modes, key=lambda name: zlib.crc32(f"{folded(typed)} {name}".encode()), default=None)
-        lockout = Lockout(self.verifier.store, unknown_gate(folded(typed)), clock=self._clock)
-        return self.stage.start(
-            partial(self._check_in, Arrival(stand_in, modes.get(stand_in or "", "challenge"), is_decoy=True), lockout)
-        )
+            arrival, gate = Arrival(alike[0], modes[alike[0]]), personal_gate(alike[0])
+        else:
+            # An unknown name goes just as some known one does, so that the kiosk does not tell who is enrolled.
+            stand_in = min(modes, key=lambda name: zlib.crc32(f"{folded(typed)} {name}".encode()), default=None)
+            arrival = Arrival(stand_in, modes.get(stand_in or "", "challenge"), is_decoy=True)
+            gate = unknown_gate(folded(typed))
+        return self.stage.start(partial(self._check_in, arrival, self._lockouts.of_name(gate), typed))
 
-    def _check_in(self, arrival: Arrival, lockout: Lockout, listener: Listener) -> Screen:
-        is_nameless = arrival.mode is None
+    def _check_in(self, arrival: Arrival, lockout: Lockout, typed: str | None, listener: Listener) -> Screen:
+        title = _TITLES.get(arrival.mode or "", "Speak now")
+        hint = "Say your passphrase, or talk for a few seconds." if typed is None else f"Checking in as “{typed}”."
 
         def ask(request: Request) -> None:
-            hint = "Say your passphrase, or talk for a few seconds." if is_nameless else ""
-            self.stage.show(
-                Screen(
-                    "listening", _TITLES.get(arrival.mode or "", "Speak now"), request.preamble or hint, request.digits
-                )
-            )
+            tries = f"Try {request.number} of {VISIT_TRIES}"
+            self.stage.show(Screen("listening", title, request.preamble or hint, request.digits, tries=tries))
 
-        result = self._gate.visit(arrival, lockout, listener, ask)
-        if result:
+        if result := self._gate.visit(arrival, lockout, listener, ask):
             return Screen("accept", f"Hello, {result.name}", "You are checked in.")
-        way_on = "Give your name instead." if is_nameless else "Ask a member of staff."
-        if seconds := lockout.seconds_left():
-            return Screen(
-                "reject", "Too many attempts", f"{way_on} Or try again in {duration(seconds)}.", wants_name=is_nameless
-            )
-        return _refusal(result, way_on, is_nameless)
+        return _delay(lockout, typed) or _refusal(result, typed)
 
 
-def _refusal(result: Result | None, way_on: str, is_nameless: bool) -> Screen:
+def _delay(lockout: Lockout, typed: str | None) -> Screen | None:
+    if not (seconds := lockout.seconds_left()):
+        return None
+    if lockout.is_besieged:
+        return Screen("reject", "Voice check-in is stopped", f"There have been too many failed attempts. {_STAFF}")
+    way_on = "Give your name instead." if typed is None else _STAFF
+    text = f"{way_on} Or try again in {duration(seconds)}."
+    return Screen("reject", "Too many attempts", text, wants_name=typed is None)
+
+
+def _refusal(result: Result | None, typed: str | None) -> Screen:
+    """The same for a name that is enrolled and one that is not."""
     if result is not None and result.verdict == "retry" and result.reason not in FINAL_REASONS:
-        return Screen("retry", "Try again", result.advice)
-    if result is not None and result.reason in ("disabled", "expired", "clock_behind"):
-        return Screen("reject", "You cannot check in", f"{result.advice} Ask a member of staff.")
-    return Screen(
-        "reject", "You were not recognised", f"{way_on} Or try again, closer to the microphone.", wants_name=is_nameless
-    )
+        way_on = "Giving your name makes it easier." if typed is None else "Or ask a member of staff."
+        return Screen("retry", "Try again", f"{result.advice} {way_on}")
+    if result is not None and result.reason in _KEPT_OUT:
+        return Screen("reject", "You cannot check in", f"{result.advice} {_STAFF}")
+    if typed is None:
+        text = "Give your name instead. Or try again, closer to the microphone."
+    else:
+        text = f"Is “{typed}” spelled as it was enrolled? If so, try again, or ask a member of staff."
+    return Screen("reject", "You were not recognised", text, wants_name=True)

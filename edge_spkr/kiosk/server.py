@@ -49,10 +49,20 @@ def create_app(desk: Desk, host: str) -> Flask:
     return app
 
 
-def serve(verifier: Verifier, host: str, port: int, device: str | None, channel: int | None) -> None:
+def serve(
+    verifier: Verifier,
+    host: str,
+    port: int,
+    device: str | None,
+    channel: int | None,
+    *,
+    learn: bool,
+    guesses_a_month: int,
+) -> None:
     checked_far(verifier.scoring(), MODES)
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    desk = Desk(verifier, lambda: Microphone(device, channel), Events(sys.stdout.fileno()).publish)
+    publish = Events(sys.stdout.fileno()).publish
+    desk = Desk(verifier, lambda: Microphone(device, channel), publish, learn=learn, guesses_a_month=guesses_a_month)
     server, address = web.bind(create_app(desk, host), host, port)
     logging.info("The kiosk is at %s", address)
     server.run()

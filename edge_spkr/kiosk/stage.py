@@ -32,7 +32,8 @@ class Screen:
     digits: str = ""
     percent: int | None = None
     count: str = ""
-    wants_name: bool = False  # the way on is to give a name
+    tries: str = ""  # such as "Try 2 of 3"
+    wants_name: bool = False  # the way on is to give a name, or to correct it
     question: str = ""  # for the admin to answer
     offers_enrolment: bool = False  # the way on is to enrol again
     level: float = 0.0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from functools import partial
 
 from ..access.admin.pin import IDLE_SECONDS
@@ -27,9 +28,7 @@ class Studio:
 
     def start(self, plan: Plan) -> Screen:
         self._held = None
-        enrolment = self._verifier.enrolment(
-            plan.name, mode=plan.mode, overwrite=plan.overwrite, add=plan.add, consent=plan.consent, until=plan.until
-        )
+        enrolment = self._verifier.enrolment(**asdict(plan))
         return self._stage.start(partial(self._gather, plan, enrolment))
 
     def _ask(self, progress: Progress) -> None:
@@ -41,8 +40,8 @@ class Studio:
     def _gather(self, plan: Plan, enrolment: Enrolment, listener: Listener) -> Screen:
         try:
             takes = gather_takes(enrolment, listener, self._ask)
-            twin = None if plan.add else self._verifier.sounds_like(Audio.joined(takes))
-            if twin not in (None, plan.name):
+            twin = None if plan.add else self._verifier.sounds_like(Audio.joined(takes), other_than=plan.name)
+            if twin:
                 self._held = self._stage.job, uptime(), enrolment
                 question = f"This voice seems to be enrolled already, as {twin}. Enrol it as {plan.name} too?"
                 return Screen("retry", "Not enrolled yet", question=question)
@@ -50,6 +49,8 @@ class Studio:
         except EnrolmentRefused as refusal:
             offers_enrolment = plan.add and refusal.reason in _UNLIKE_THE_PROFILE
             return Screen("retry", "Nothing was saved", str(refusal), offers_enrolment=offers_enrolment)
+        except UsageError as error:  # such as a name that was taken meanwhile
+            return Screen("retry", "Nothing was saved", str(error))
         return Screen("accept", f"The takes were added to {plan.name}" if plan.add else f"{plan.name} is enrolled")
 
     def settle_duplicate(self, job: str, keep: bool) -> None:

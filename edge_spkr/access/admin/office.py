@@ -8,14 +8,24 @@ from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from typing import Any
 
+from ...dates import beginning, ending, shown
 from ...errors import UsageError
 from ...evaluation.lists import as_name_cell, as_text_cell
 from ...store import audit
 from ...store.profiles import checked_name
+from ...store.roster import Person
 from .names import names_like
 from .site import Plan, Site
 
 SHOWN_ENTRIES = 200
+
+
+def _limits(person: Person) -> dict[str, str | None]:
+    """As text, by the device's time zone, which need not be the browser's."""
+    return {
+        "start": None if person.start is None else shown(person.start),
+        "until": None if person.until is None else shown(person.until - 1),
+    }
 
 
 class Office:
@@ -23,20 +33,22 @@ class Office:
         self._site, self._verifier = site, site.verifier
 
     def _delay(self, name: str | None) -> dict[str, float]:
-        lockout = self._site.lockout(name)
-        return {"failures": lockout.failures, "wait_seconds": lockout.seconds_left()} if lockout else {}
+        if not (lockout := self._site.lockout(name)):
+            return {}
+        return {"failures": lockout.failures, "wait_seconds": lockout.seconds_left(), "besieged": lockout.is_besieged}
 
     def overview(self) -> dict[str, Any]:
-        often_refused = {tally.name for tally in audit.tallies(self._verifier.store) if tally.needs_help}
+        store = self._verifier.store
+        often_refused = {tally.name for tally in audit.tallies(store) if tally.needs_help}
         people = [
-            {**asdict(each), **self._delay(each.name), "needs_help": each.name in often_refused}
+            {**asdict(each), **_limits(each), **self._delay(each.name), "needs_help": each.name in often_refused}
             for each in self._verifier.people()
         ]
         entries = [
             {**asdict(entry), "explanation": entry.explanation}
-            for entry in audit.latest(self._verifier.store, SHOWN_ENTRIES)
+            for entry in reversed(audit.latest(store, SHOWN_ENTRIES))
         ]
-        return {"people": people, "shared": self._delay(None), "log": entries}
+        return {"people": people, "shared": self._delay(None), "armed": self._site.armed(), "log": entries}
 
     def log_as_csv(self) -> str:
         figures = ("score", "threshold", "word_score", "word_threshold", "latency_ms", "wait_seconds")
@@ -57,6 +69,8 @@ class Office:
     def enrol(self, plan: Plan) -> dict[str, Any]:
         if plan.mode not in self._site.modes:
             raise UsageError(f"This {self._site.kind} does not use {plan.mode} mode.")
+        if plan.start and plan.until and beginning(plan.start) >= ending(plan.until):
+            raise UsageError("The first day is after the last.")
         if plan.add:
             return self._site.enrol(plan)
         if not (consent := (plan.consent or "").strip()):
@@ -65,5 +79,5 @@ class Office:
         if plan.overwrite:
             return self._site.enrol(plan)
         if alike := names_like(checked_name(plan.name), [person.name for person in self._verifier.people()]):
-            raise UsageError(f"{alike[0]} is already enrolled. Add takes to them, or choose another name.")
+            raise UsageError(f"{alike[0]} is already enrolled. Use their buttons, or choose another name.")
         return self._site.enrol(replace(plan, name=" ".join(plan.name.split())))

@@ -17,7 +17,10 @@ class Plan:
     name: str
     mode: Mode
     consent: str | None = None
+    start: str | None = None
     until: str | None = None
+    days: str | None = None
+    hours: str | None = None
     overwrite: bool = False
     add: bool = False
 
@@ -41,3 +44,8 @@ class Site(Protocol):
 
     def enrol(self, plan: Plan) -> dict[str, Any]:
         """Begins it. Returns a screen for the page to follow, or `{"text": ...}`: what the person must do now."""
+
+    def armed(self) -> str | None:
+        """A sentence about the enrolment that is waiting for its person, if one is."""
+
+    def disarm(self) -> None: ...

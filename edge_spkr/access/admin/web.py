@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ...errors import EdgeSpkrError, UsageError, missing_extra
+from ...verifier import Verifier
 from .office import Office
 from .pin import Admin, NotSignedIn
 from .site import Plan, Site
@@ -37,6 +38,12 @@ def field(key: str, kind: type, required: bool = True) -> Any:
     if not isinstance(value, kind) and (required or value is not None):
         raise UsageError(f"The request lacks a proper {key}.")
     return value
+
+
+def _limits() -> Any:
+    """Those that the request names. An empty one is removed."""
+    given = {key: field(key, str, required=False) for key in ("start", "until", "days", "hours")}
+    return {key: text or None for key, text in given.items() if text is not None}
 
 
 def create_app(site: Site, host: str) -> Flask:
@@ -66,7 +73,7 @@ def create_app(site: Site, host: str) -> Flask:
     app.register_error_handler(HTTPException, lambda error: ({"error": error.name}, error.code))
     app.add_url_rule("/admin", "admin", lambda: app.send_static_file("admin.html"))
     if site.kind == "lock":
-        app.add_url_rule("/", "home", lambda: redirect("/admin"))
+        _add_lock_routes(app, site.verifier)
 
     @app.get("/api/site")
     def describe() -> dict:
@@ -102,9 +109,9 @@ def _add_office_routes(app: Flask, office: Office, site: Site) -> None:
             field("name", str),
             field("mode", str),
             consent=field("consent", str, required=False),
-            until=field("until", str, required=False) or None,
             overwrite=bool(field("overwrite", bool, required=False)),
             add=bool(field("add", bool, required=False)),
+            **_limits(),
         )
         return office.enrol(plan)
 
@@ -113,9 +120,14 @@ def _add_office_routes(app: Flask, office: Office, site: Site) -> None:
         office.clear_lockout(field("name", str, required=False))
         return {}
 
-    @app.post("/api/admin/until")
-    def set_until() -> dict:
-        verifier.set_until(field("name", str), field("until", str) or None)
+    @app.post("/api/admin/disarm")
+    def disarm() -> dict:
+        site.disarm()
+        return {}
+
+    @app.post("/api/admin/limits")
+    def set_limits() -> dict:
+        verifier.set_limits(field("name", str), **_limits())
         return {}
 
     @app.post("/api/admin/disabled")
@@ -125,8 +137,21 @@ def _add_office_routes(app: Flask, office: Office, site: Site) -> None:
 
     @app.post("/api/admin/remove")
     def remove() -> dict:
-        verifier.remove(field("name", str))
+        verifier.remove(field("name", str), field("mode", str, required=False))
         return {}
+
+
+def _add_lock_routes(app: Flask, verifier: Verifier) -> None:
+    app.add_url_rule("/", "home", lambda: redirect("/admin"))
+
+    @app.post("/api/admin/keypad")
+    def set_keypad() -> dict:
+        name, code = field("name", str), field("code", str, required=False)
+        with verifier.store.writing():
+            number = verifier.set_number(name, field("number", int, required=False))
+            if code is not None:
+                verifier.set_code(name, code or None)
+        return {"number": number}
 
 
 def add_file(app: Flask, path: str, file: Path) -> None:

@@ -34,7 +34,8 @@ async function attempt(request) {
   }));
   if (screen.state === "idle") return welcome();
   showScreen(screen);
-  offer(true, screen.wants_name ? "name" : "speak");
+  if (screen.state !== "accept") $("name").value = request.name ?? ""; // to correct, or to try again with
+  offer(true, screen.wants_name || $("name").value ? "name" : "speak");
   welcomeAfter(screen.state === "accept" ? GREETING_MS : REFUSAL_MS);
 }
 

@@ -23,17 +23,35 @@ export function fill(id, rows) {
   }
 }
 
-// Within the page, as the browser's own dialog would stop the timer that signs out. `fields` names a fieldset to show.
-// Enter in a field says yes. With no field, the focus is on no.
-export function ask(text, yes, fields = "") {
+// Within the page, as the browser's own dialog would stop the timer that signs out. It shows the fieldsets named in
+// `fields`, and a list of `choices` if there are several. Enter in a field says yes; with no field, the focus is on no.
+// If `save` is refused, the dialog says why and keeps what was typed. Returns whether the answer was yes.
+export async function ask(text, yes, { fields = [], choices = [], chosen = choices[0]?.[0], save } = {}) {
   const dialog = $("question");
+  const shown = choices.length > 1 ? ["choosing", ...fields] : fields;
   $("question-text").textContent = text;
+  $("question-error").textContent = "";
   $("yes").textContent = yes;
-  for (const each of dialog.querySelectorAll("fieldset")) each.hidden = each.disabled = each.id !== fields;
-  dialog.returnValue = "";
-  dialog.showModal();
-  if (!fields) $("no").focus();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
+  $("choice").replaceChildren(...choices.map(([value, label]) => new Option(label, value, false, value === chosen)));
+  for (const each of dialog.querySelectorAll("fieldset")) each.hidden = each.disabled = !shown.includes(each.id);
+  try {
+    for (;;) {
+      dialog.returnValue = "";
+      dialog.showModal();
+      if (!shown.length) $("no").focus();
+      await new Promise((resolve) => (dialog.onclose = resolve));
+      if (dialog.returnValue !== "yes") return false;
+      try {
+        await save?.($("choice").value);
+        return true;
+      } catch (error) {
+        if (error.status !== 400) throw error;
+        $("question-error").textContent = error.message;
+      }
+    }
+  } finally {
+    dialog.querySelector("form").reset();
+  }
 }
 
 $("no").onclick = () => $("question").close("");
