@@ -13,7 +13,7 @@ from edge_spkr.errors import EdgeSpkrError
 
 from .work import Work
 
-STAGES = dict(enumerate(["fetch", "cut", "lay_out", "train", "round"], 1))
+STAGES = dict(enumerate(["fetch", "cut", "lay_out", "train", "round", "calibrate", "tables"], 1))
 
 
 def build_parser() -> argparse.ArgumentParser:

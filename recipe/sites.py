@@ -5,12 +5,15 @@ Each kind takes the folder of packed speech, and a generator that draws one site
 
 from __future__ import annotations
 
+import io
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import soundfile
+from scipy.signal import resample_poly
 
 from edge_spkr.core.header import RATE
 
@@ -99,6 +102,21 @@ def hall(packed: Path, rng: Rng) -> Site:
     return lambda speech: doorway.record(speech, chance.uniform(12, 25), chance)
 
 
+def swapped(speech: np.ndarray) -> np.ndarray:
+    """A driver that swaps each pair of samples."""
+    return speech[: len(speech) // 2 * 2].reshape(-1, 2)[:, ::-1].ravel()
+
+
+def phone_call(speech: np.ndarray) -> np.ndarray:
+    """Through GSM 06.10 at 8 kHz."""
+    file = io.BytesIO()
+    soundfile.write(
+        file, (resample_poly(speech, 1, 2) * 0.05 / rms(speech)).clip(-1, 1), RATE // 2, "GSM610", format="WAV"
+    )
+    file.seek(0)
+    return resample_poly(soundfile.read(file, len(speech) // 2)[0], 2, 1)
+
+
 KINDS: dict[str, Callable[[Path, Rng], Site]] = {
     "whine": lambda _, rng: over(np.sin(2 * np.pi * rng.uniform(2500, 7000) * TIME), rng.uniform(20, 35), rng),
     "hum": lambda _, rng: over(harmonics(rng.choice([100, 120]), 30, TIME, rng), rng.uniform(10, 20), rng),
@@ -110,4 +128,6 @@ KINDS: dict[str, Callable[[Path, Rng], Site]] = {
     "high-voices": lambda _, rng: at_speed(rng.uniform(1.2, 1.35)),
     "wrong-rate": lambda _, rng: at_speed(rng.choice([1 / 3, 0.5, 2])),
     "hall": hall,
+    "swapped": lambda _packed, _rng: swapped,
+    "phone-call": lambda _packed, _rng: phone_call,
 }

@@ -23,10 +23,10 @@ DEV_FOLDERS = {
 }
 
 
-def packed_clips(packed: Path, split: str) -> Iterator[Clip]:
+def packed_clips(packed: Path, split: str, corpus: str | None = None) -> Iterator[Clip]:
     opened = ""
     for row in read_tsv(packed / "clips.tsv"):
-        if row["split"] != split:
+        if row["split"] != split or corpus not in (None, row["corpus"]):
             continue
         if row["file"] != opened:
             opened, audio = row["file"], read_sound(packed / row["file"])

@@ -13,6 +13,7 @@ import numpy as np
 import soundfile
 
 from edge_spkr.core.header import RATE
+from edge_spkr.core.model import BUILT_IN
 
 HERE = Path(__file__).resolve().parent
 Row = dict[str, str]
@@ -36,6 +37,11 @@ class Work:
         """The path of a checkpoint, a model or a table."""
         self.folder.mkdir(parents=True, exist_ok=True)
         return self.folder / name
+
+    def model(self, network: str) -> Path:
+        """The one calibrated here, or else the shipped one."""
+        path = self.folder / f"{network}.spkr"
+        return path if path.is_file() else BUILT_IN[network]
 
     def float_weights(self, network: str) -> Path | None:
         """Those trained here, or else the committed ones."""

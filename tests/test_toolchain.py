@@ -147,6 +147,14 @@ def test_the_core_alone_through_cmake(verifier, tmp_path):
     for clip, status in (("owner-attempt", 0), ("stranger-attempt", 1)):
         assert subprocess.run(example, input=as_pcm(synthetic(clip)).tobytes()).returncode == status
 
+    enrol_synthetic(verifier, "owner", "challenge")
+    (tmp_path / "profile").write_bytes(verifier.profile("owner", "challenge").data)
+    said = as_pcm(speech.synthetic_digits("40917")).tobytes()
+    right, wrong, none = (
+        subprocess.run([*example, *prompt], input=said, capture_output=True) for prompt in (["40917"], ["28356"], [])
+    )
+    assert (right.returncode, none.returncode) == (0, 2) and wrong.returncode in (1, 3) and b"DIGITS" in none.stderr
+
 
 @pytest.mark.parametrize("part", ["frontend", "stages"])
 def test_the_benchmark_runs(tool, part):
