@@ -61,6 +61,17 @@ typedef vec four_sums;
 
 #define MOST_ROWS 4
 
+/* Every lane of a shift has the same count, so there are four, and each gives one lane. */
+INLINE void requantise(const spkr_dense *layer, int o, vec sums, int8_t *out) {
+    const int32_t *shift = layer->shift + o;
+    const vec x = v_add(wasm_i32x4_mul(sums, v_load(layer->multiplier + o)), v_load(layer->offset + o));
+    const vec low = wasm_i32x4_shuffle(v_right(x, shift[0]), v_right(x, shift[1]), 0, 5, 2, 3);
+    const vec high = wasm_i32x4_shuffle(v_right(x, shift[2]), v_right(x, shift[3]), 0, 1, 2, 7);
+    const vec shifted = v_max(wasm_i32x4_shuffle(low, high, 0, 1, 6, 7), v_set(0));
+    const vec halves = wasm_i16x8_narrow_i32x4(shifted, shifted);
+    wasm_v128_store32_lane(out + o, wasm_i8x16_narrow_i16x8(halves, halves), 0);
+}
+
 /* Four outputs of the widened patches, which are [inputs / 4][rows][4]. */
 INLINE void tile(const spkr_dense *layer, int o, const int16_t *in, int rows, int8_t *out) {
     const int8_t *weights = layer->weights + (o & ~15) * layer->inputs + (o & 15) * 4;
@@ -75,11 +86,7 @@ INLINE void tile(const spkr_dense *layer, int o, const int16_t *in, int rows, in
         }
     }
 #pragma GCC unroll 4
-    for (int r = 0; r < rows; r++) {
-        int32_t totals[4];
-        v_store(totals, add_pairs(sums[r][0], sums[r][1]));
-        for (int n = 0; n < 4; n++) out[r * layer->outputs + o + n] = spkr_requantise(layer, o + n, totals[n]);
-    }
+    for (int r = 0; r < rows; r++) requantise(layer, o, add_pairs(sums[r][0], sums[r][1]), out + r * layer->outputs);
 }
 
 INLINE void tiles(const spkr_dense *layer, const spkr_patches *patches, int first, int rows, int16_t *widened,
