@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import compileall
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -25,7 +24,5 @@ PARTS = {
 
 def run_benchmarks(audio: Path | None, only: Sequence[str] | None, peer: Path | None) -> dict[str, Table]:
     compileall.compile_dir(Path(edge_spkr.__file__).parent, quiet=2)  # as pip did for the peers; a checkout may lack it
-    with tempfile.TemporaryDirectory() as folder:
-        subject = Subject.of(audio, Path(folder), peer)
-        with subject.verifier:
-            return {title: measure(subject) for part, (title, measure) in PARTS.items() if part in (only or PARTS)}
+    with Subject.of(audio, peer) as subject:
+        return {title: measure(subject) for part, (title, measure) in PARTS.items() if part in (only or PARTS)}

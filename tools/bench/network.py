@@ -6,10 +6,10 @@ from edge_spkr.core.frontend import analyse
 from edge_spkr.core.model import Model, kernel_sets
 from edge_spkr.core.network import CoreNetwork
 
-from .timing import SECONDS, Subject, Table, cpu_seconds
+from .timing import Subject, Table, by_network, cpu_seconds
 
 
-def measure(subject: Subject) -> Table:
+def _seconds(subject: Subject) -> dict[str, float]:
     from edge_spkr.embedders.tflite_engine import TfliteEngine
 
     rows = analyse(subject.model, subject.samples)["network_input"].copy()
@@ -19,7 +19,8 @@ def measure(subject: Subject) -> Table:
         model.use_kernels(kernels)
         work[f"edge-spkr, {kernels}, streaming"] = CoreNetwork(model, rows).run
     work["LiteRT with XNNPACK, whole utterance"] = lambda: interpreter.run(rows[None, :, :, None])
-    seconds = cpu_seconds(dict(work), 21)
-    ours = next(iter(seconds.values()))
-    table = [[name, f"{each / SECONDS * 1000:.3f}", f"{each / ours:.2f}"] for name, each in seconds.items()]
-    return [["", "CPU ms a second of audio", "times ours"], *table]
+    return cpu_seconds(dict(work), 11)
+
+
+def measure(subject: Subject) -> Table:
+    return by_network(subject, _seconds)

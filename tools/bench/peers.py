@@ -7,25 +7,28 @@ import json
 import logging
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
 
 from edge_spkr.core.model import kernel_sets
 
-from .timing import ONE_THREAD, SECONDS, Subject, Table
+from ..frontend.tables import RATE
+from .timing import ONE_THREAD, Subject, Table
 
-# Each defines verify(), which returns the wait in milliseconds from the last block to the answer.
+# Each defines verify(blocks), which returns the CPU's clock as it stood when the last block came.
 OURS = """
 import edge_spkr
-verifier = edge_spkr.Verifier(folder)
+verifier = edge_spkr.Verifier({!r})
 verifier.profile("owner").model.use_kernels({!r})
-def verify():
+def verify(blocks):
     attempt = verifier.stream("owner", sample_rate=16000)
-    for block in blocks:
+    for block in blocks[:-1]:
         attempt.push(block)
-    return attempt.finish().latency_ms
+    ended = time.process_time()
+    attempt.push(blocks[-1])
+    attempt.finish()
+    return ended
 """
 # Its bands are computed as the blocks come, so that only its network waits for the end.
 ONNX = """
@@ -34,80 +37,92 @@ settings, options = onnxruntime.SessionOptions(), kaldi.FbankOptions()
 settings.intra_op_num_threads = 1
 options.frame_opts.dither, options.frame_opts.window_type, options.mel_opts.num_bins = 0, "hamming", 80
 session = onnxruntime.InferenceSession({!r}, settings)
-name, scaled = session.get_inputs()[0].name, [(block * 32768).tolist() for block in blocks]
-def verify():
+name, prepare = session.get_inputs()[0].name, lambda block: (block * 32768).tolist()
+def verify(blocks):
     fbank, frames = kaldi.OnlineFbank(options), []
-    for block in scaled:
-        ended = time.perf_counter()
+    for block in blocks:
+        if block is blocks[-1]:
+            ended = time.process_time()
         fbank.accept_waveform(16000, block)
         frames += map(fbank.get_frame, range(len(frames), fbank.num_frames_ready))
     bands = np.array(frames)
     embedding = session.run(None, {{name: (bands - bands.mean(0))[None]}})[0][0]
     embedding @ embedding
-    return (time.perf_counter() - ended) * 1000
+    return ended
 """
 NUMPY = """
-def verify():
+def verify(blocks):
     return 0
 """
 RESEMBLYZER = """
 import resemblyzer
 encoder, enrolled = resemblyzer.VoiceEncoder("cpu", verbose=False), np.ones(256)
-def verify():
+def verify(blocks):
     heard = list(blocks)
-    ended = time.perf_counter()
+    ended = time.process_time()
     encoder.embed_utterance(resemblyzer.preprocess_wav(np.concatenate(heard))) @ enrolled
-    return (time.perf_counter() - ended) * 1000
+    return ended
 """
+# The speech ends at eight places in turn, so that no batch size is favoured.
 _HARNESS = """
 import json, sys, time
 import numpy as np
-folder = sys.argv[1]
-blocks = np.fromfile(folder + "/speech", np.float32).reshape(-1, 320)
+prepare = lambda block: block
 {}
-verify()
-first, runs = time.monotonic(), []
-for _ in range(40):
-    started = time.process_time()
-    runs.append((verify(), time.process_time() - started))
-peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
-print(json.dumps([first, int(peak.split()[1]) / 1024, runs]))
+blocks = [prepare(block) for block in np.fromfile(sys.argv[1], np.float32).reshape(-1, 320)]
+verify(blocks[:150])
+cold, peak = time.process_time(), next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
+def timed(blocks):
+    started, ended, answered = time.process_time(), verify(blocks), time.process_time()
+    return (answered - started) * 1000 / (len(blocks) / 50), (answered - ended) * 1000
+def figures(end):
+    return *timed(blocks[:end]), timed(blocks[:end] + blocks[150:])[1], int(peak.split()[1]) / 1024, cold
+print(json.dumps([[figures(end) for end in range(143, 151)] for _ in range(2)]))
 """
+COLUMNS = ["CPU ms a second of audio", "Wait, ms", "Wait after a pause, ms", "Peak memory, MiB", "Cold start, s"]
+ROUNDS = 5
 
 
-def _in_new_process(code: str, subject: Subject) -> list[float]:
-    started = time.monotonic()
-    command = [sys.executable, "-W", "ignore", "-c", _HARNESS.format(code), str(subject.verifier.store.folder)]
-    first, peak, runs = json.loads(subprocess.check_output(command, env=ONE_THREAD))
-    wait_ms, cpu_seconds = np.median(runs, axis=0)
-    return [cpu_seconds / SECONDS * 1000, wait_ms, peak, first - started]
+def _in_new_process(code: str, speech: Path) -> np.ndarray:
+    """[ending, column]"""
+    command = [sys.executable, "-W", "ignore", "-c", _HARNESS.format(code), str(speech)]
+    return np.min(json.loads(subprocess.check_output(command, env=ONE_THREAD)), axis=0)
 
 
-def _in_int8(peer: Path, folder: Path) -> Path:
+def _in_float_and_int8(peer: Path, folder: Path) -> dict[str, str]:
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
     logging.getLogger().setLevel(logging.ERROR)  # it advises on each call
-    quantize_dynamic(peer, folder / "int8.onnx", weight_type=QuantType.QUInt8)
-    return folder / "int8.onnx"
+    rounded = folder / f"{peer.stem}-int8.onnx"
+    quantize_dynamic(peer, rounded, weight_type=QuantType.QUInt8)
+    return {f"{peer.stem}, float": ONNX.format(str(peer)), f"{peer.stem}, int8": ONNX.format(str(rounded))}
+
+
+def _peers(subject: Subject, folder: Path) -> dict[str, str]:
+    peers: dict[str, str] = {}
+    if subject.peer:
+        peers |= _in_float_and_int8(subject.peer, folder)
+    elif importlib.util.find_spec("resemblyzer"):
+        peers["Resemblyzer"] = RESEMBLYZER
+    if importlib.util.find_spec("torch"):
+        from .cam import write_onnx
+
+        peers |= _in_float_and_int8(write_onnx(folder / "CAM++.onnx"), folder)
+    return peers
 
 
 def measure(subject: Subject) -> Table:
+    """Times are the CPU's. Each ending counts its best run, as other load on the machine only ever adds."""
     folder = subject.verifier.store.folder
-    (subject.samples / 2**31).astype(np.float32).tofile(folder / "speech")
-    ours = {f"edge-spkr, {kernels}": OURS.format(kernels) for kernels in kernel_sets()[:-1] or kernel_sets()}
-    peers = {"Resemblyzer": RESEMBLYZER} if importlib.util.find_spec("resemblyzer") and not subject.peer else {}
-    if subject.peer:
-        files = {"float": subject.peer, "int8": _in_int8(subject.peer, folder)}
-        peers |= {f"{subject.peer.stem}, {kind}": ONNX.format(str(file)) for kind, file in files.items()}
-    programs = ours | peers | {"A bare import of NumPy": NUMPY}
-    runs = np.median([[_in_new_process(code, subject) for code in programs.values()] for _ in range(5)], axis=0)
-    figures = dict(zip(programs, runs, strict=True))
-    rows = [[name, *(f"{each:.3g}" for each in row)] for name, row in figures.items()]
-    rows[-1][1:3] = "", ""
-    for name in ours if peers else ():
-        best = np.min([figures[peer] for peer in peers], axis=0)
-        rows.append([f"The best peer, in times {name}", *(f"{each:.1f}" for each in best / figures[name])])
-    return [
-        ["", "CPU ms a second of audio", "Wait after the last sample, ms", "Peak memory, MiB", "Cold start, s"],
-        *rows,
-    ]
+    pause = np.random.default_rng(0).normal(0, 3e-4, RATE // 2)
+    np.concatenate([subject.samples / 2**31, pause]).astype(np.float32).tofile(speech := folder / "speech")
+    ours = {
+        f"edge-spkr {each.network}, {kernels}": OURS.format(str(each.verifier.store.folder), kernels)
+        for each in subject.under_each_network()
+        for kernels in kernel_sets()[:-1] or kernel_sets()
+    }
+    programs = ours | _peers(subject, folder) | {"A bare import of NumPy": NUMPY}
+    runs = np.min([[_in_new_process(code, speech) for code in programs.values()] for _ in range(ROUNDS)], axis=0)
+    rows = [[name, *(f"{each:.3g}" for each in row)] for name, row in zip(programs, runs.mean(1), strict=True)]
+    rows[-1][1:4] = "", "", ""
+    return [["", *COLUMNS], *rows]

@@ -12,10 +12,10 @@ from edge_spkr.core.frontend import analyse
 from edge_spkr.core.network import CoreNetwork
 
 from ..frontend.tables import RATE
-from .timing import SECONDS, Subject, Table, cpu_seconds, streamed
+from .timing import Subject, Table, by_network, cpu_seconds, streamed
 
 
-def measure(subject: Subject) -> Table:
+def _seconds(subject: Subject) -> dict[str, float]:
     verifier, model, audio = subject.verifier, subject.model, Audio(subject.samples, RATE)
     verifier.enroll("digits", list(DIGIT_TAKES), mode="challenge", texts=list(DIGIT_TAKES.values()), overwrite=True)
     blocks = subject.blocks(20)
@@ -31,9 +31,10 @@ def measure(subject: Subject) -> Table:
             **{backend: whole(backend) for backend in ("embedding", "vq", "gmm", "svm", "default")},
             "challenge": whole("default", "digits", "40917"),
             "blocks": lambda: streamed(verifier.stream("owner", sample_rate=RATE), blocks),
-        }
+        },
+        21,
     )
-    stages = {
+    return {
         "Front end, with cepstra": seconds["front"],
         "Network layers": seconds["layers"],
         **{backend.upper(): seconds[backend] - seconds["embedding"] for backend in ("vq", "gmm", "svm")},
@@ -41,7 +42,7 @@ def measure(subject: Subject) -> Table:
         "Python, in 20 ms blocks": seconds["blocks"] - seconds["default"],
         "All of free mode at 16 kHz": seconds["blocks"],
     }
-    return [
-        ["", "CPU ms a second of audio"],
-        *([name, f"{each / SECONDS * 1000:.3f}"] for name, each in stages.items()),
-    ]
+
+
+def measure(subject: Subject) -> Table:
+    return by_network(subject, _seconds)

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import os
+import tempfile
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from edge_spkr.attempt import Attempt
 from edge_spkr.audio.demo_clips import OWNER_TAKES
-from edge_spkr.core.model import Model
+from edge_spkr.core.model import BUILT_IN, Model
 from edge_spkr.errors import UsageError
 from edge_spkr.results import Result
 from edge_spkr.verifier import Verifier
@@ -27,20 +29,31 @@ Table = list[list[str]]
 
 @dataclass(frozen=True)
 class Subject:
-    """3 s of speech, and a store in which someone is enrolled as "owner"."""
+    """3 s of speech, and for each built-in network a store in which someone is enrolled as "owner"."""
 
     samples: np.ndarray
-    verifier: Verifier
+    verifiers: dict[str, Verifier]
     peer: Path | None = None  # an ONNX model with WeSpeaker's front end
+    network: str = "large"
 
     @classmethod
-    def of(cls, audio: Path | None, folder: Path, peer: Path | None) -> Subject:
+    @contextmanager
+    def of(cls, audio: Path | None, peer: Path | None) -> Iterator[Subject]:
         samples = read_pcm(audio or OWNER_TAKES[0])[: SECONDS * RATE]
         if len(samples) < SECONDS * RATE:
             raise UsageError(f"{audio} is shorter than {SECONDS} s")
-        verifier = Verifier(folder)
-        verifier.enroll("owner", OWNER_TAKES)
-        return cls(samples, verifier, peer)
+        with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+            verifiers = {name: stack.enter_context(Verifier(Path(folder, name), model=name)) for name in BUILT_IN}
+            for verifier in verifiers.values():
+                verifier.enroll("owner", OWNER_TAKES)
+            yield cls(samples, verifiers, peer)
+
+    def under_each_network(self) -> list[Subject]:
+        return [replace(self, network=name) for name in self.verifiers]
+
+    @property
+    def verifier(self) -> Verifier:
+        return self.verifiers[self.network]
 
     @property
     def model(self) -> Model:
@@ -66,3 +79,12 @@ def cpu_seconds(work: dict[str, Callable[[], object]], rounds: int = 41) -> dict
             run()
             times[name].append(time.process_time() - started)
     return {name: float(np.median(each)) for name, each in times.items()}
+
+
+def by_network(subject: Subject, seconds: Callable[[Subject], dict[str, float]]) -> Table:
+    columns = {each.network: seconds(each) for each in subject.under_each_network()}
+    rows = [
+        [name, *(f"{column[name] / SECONDS * 1000:.3f}" for column in columns.values())]
+        for name in columns[subject.network]
+    ]
+    return [["CPU ms a second of audio", *columns], *rows]
