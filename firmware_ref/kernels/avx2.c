@@ -194,6 +194,6 @@ KERNEL static void dense(const spkr_dense *given, const spkr_patches *given_patc
 
 const spkr_kernels spkr_kernels_avx2 = {"avx2", spectrum, dot32,   extremes, narrow,
                                         filter, matvec16, matvec8, dense,    advance};
-const spkr_kernels spkr_kernels_vnni = {"avx2+vnni", spectrum, dot32,   extremes,        narrow,
-                                        filter,      matvec16, matvec8, spkr_dense_vnni, advance};
+const spkr_kernels spkr_kernels_vnni = {"avx2+vnni", spkr_spectrum_vnni, dot32,   extremes,        narrow,
+                                        filter,      matvec16,           matvec8, spkr_dense_vnni, advance};
 #endif

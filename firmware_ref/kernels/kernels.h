@@ -112,6 +112,7 @@ extern const spkr_kernels spkr_kernels_scalar, spkr_kernels_avx2, spkr_kernels_v
 /* Kernels that one set borrows from another file. */
 int spkr_spectrum_scalar(const spkr_spectrum_tables *tables, const int32_t *frame, uint64_t power[SPKR_BINS]);
 int64_t spkr_dot32_scalar(const int32_t *a, const int32_t *b, int count);
+int spkr_spectrum_vnni(const spkr_spectrum_tables *tables, const int32_t *frame, uint64_t power[SPKR_BINS]);
 void spkr_dense_vnni(const spkr_dense *layer, const spkr_patches *patches, int8_t *out);
 void spkr_dense_dotprod(const spkr_dense *layer, const spkr_patches *patches, int8_t *out);
 

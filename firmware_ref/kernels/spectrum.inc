@@ -1,5 +1,5 @@
 /* The spectrum kernel, written once over vectors of LANES 32-bit integers. The including file defines
- * KERNEL (function attributes), LANES (1, 4 or 8), vec, and:
+ * KERNEL (function attributes), LANES (1, 4, 8 or 16), vec, and:
  *   v_load v_store v_set v_add v_sub v_min v_max v_left v_right    lane by lane; sums wrap
  *   v_mul_high(a, b)         the high 32 bits of the product; b is even
  *   v_evens(a, b) v_odds     alternate lanes of a followed by b
@@ -100,16 +100,17 @@ INLINE vec windowed(const spkr_spectrum_tables *tables, const int32_t *frame, in
 }
 
 KERNEL static int spectrum(const spkr_spectrum_tables *tables, const int32_t *frame, uint64_t power[SPKR_BINS]) {
-    int32_t first[2][256] __attribute__((aligned(32))), second[2][256] __attribute__((aligned(32))), mean;
+    int32_t first[2][256] __attribute__((aligned(4 * LANES))), second[2][256] __attribute__((aligned(4 * LANES))), mean;
     int shift = measure(frame, &mean);
 
     for (int i = 0; i < SPKR_WINDOW / 2; i += LANES) {
         vec a = windowed(tables, frame, 2 * i, v_set(mean), shift);
-        vec b = windowed(tables, frame, 2 * i + LANES, v_set(mean), shift);
+        const int is_past_end = SPKR_WINDOW % (2 * LANES) && 2 * i + LANES == SPKR_WINDOW;
+        vec b = is_past_end ? v_set(0) : windowed(tables, frame, 2 * i + LANES, v_set(mean), shift);
         v_store(first[0] + i, v_evens(a, b));
         v_store(first[1] + i, v_odds(a, b));
     }
-    for (int i = SPKR_WINDOW / 2; i < 256; i += LANES) {
+    for (int i = (SPKR_WINDOW / 2 + LANES - 1) / LANES * LANES; i < 256; i += LANES) {
         v_store(first[0] + i, v_set(0));
         v_store(first[1] + i, v_set(0));
     }
