@@ -4,6 +4,7 @@ import shutil
 import sys
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import edge_spkr
@@ -55,6 +56,12 @@ def test_a_runtime_that_gives_other_vectors_is_noticed(original, tmp_path, monke
     monkeypatch.setattr(session, "run", lambda *given: [run(*given)[0][:, ::-1]])
     with pytest.raises(ModelError, match="file is the same, but it gives other vectors"):
         is_heard(tmp_path / "store")
+
+
+def test_an_embedder_hears_the_probe_as_it_did_in_the_stores_of_earlier_releases(tmp_path):
+    heard = []
+    edge_spkr.Verifier(tmp_path, embedder=lambda samples: heard.append(samples) or np.ones(8)).close()
+    assert (len(heard[0]), np.abs(heard[0]).sum()) == (52_000, pytest.approx(1506.65, abs=0.5))
 
 
 def test_an_onnxruntime_that_runs_models_wrongly_is_refused(original, tmp_path, monkeypatch):
