@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 
 from .attempt import Attempt
@@ -70,12 +71,13 @@ class Claims:
         *,
         ranks: bool,
         is_decoy: bool = False,
+        kind: Callable[..., Attempt] = Attempt,
     ) -> Attempt:
         digits = prompt.use() if isinstance(prompt, Prompt) else None if prompt is None else plain_digits(prompt)
         first, *others = (
             (s.but(backend, far), [Claim(p, digits) for p in its]) for s, its in self._scorings.by_model(claimed)
         )
-        return Attempt(
+        return kind(
             *first,
             sample_rate,
             other_models=others,

@@ -28,6 +28,13 @@ class Prompt:
         self._seconds, self._shown_at = seconds, uptime()
         self._unused = threading.Lock()
 
+    @classmethod
+    def of(cls, digits: str, seconds: float) -> Prompt:
+        # Of digits that were drawn elsewhere.
+        prompt = cls(seconds)
+        prompt.digits = digits
+        return prompt
+
     def shown(self) -> None:
         # Its time counts from now: speaking it aloud takes a while.
         self._shown_at = uptime()

@@ -2,16 +2,38 @@
 
 from __future__ import annotations
 
+import logging
+import os
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 from .attempt import Attempt
 from .audio.sources import Source
 from .claims import Claims
 from .core.attempt import CoreVisit
 from .core.header import VISIT_GAP_SECONDS, VISIT_TRIES
 from .core.model import Profile
-from .errors import UsageError
+from .errors import EdgeSpkrError, UsageError
 from .prompts import Prompt
 from .results import Result
+from .store import learning
+from .store.lessons import Lesson
 from .terms import Backend, Mode
+
+
+class _TeachingTry(Attempt):
+    def __init__(self, teach: Callable[[str], object], *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._teach, self._has_taught = teach, False
+
+    def finish(self) -> Result:
+        result = super().finish()
+        if result.name is not None and not self._has_taught:
+            self._has_taught = True
+            self._teach(result.name)
+        return result
 
 
 class Visit:
@@ -29,7 +51,14 @@ class Visit:
     """
 
     def __init__(
-        self, claims: Claims, name: str | None, mode: Mode | None, far: float | None, is_decoy: bool = False
+        self,
+        claims: Claims,
+        name: str | None,
+        mode: Mode | None,
+        far: float | None,
+        is_decoy: bool = False,
+        *,
+        learns: bool = False,
     ) -> None:
         self._claims, self._name, self._mode, self._far, self._is_decoy = claims, name, mode, far, is_decoy
         claims.roster.note_the_time()
@@ -37,11 +66,40 @@ class Visit:
         self._cores: dict[str, CoreVisit] = {}
         self._latest: Attempt | None = None
         self._options: tuple[object, ...] = ()
+        self._has_asked = False
+        self._kind: Callable[..., Attempt] = partial(_TeachingTry, self.teach) if learns else Attempt
 
     @property
     def tries_left(self) -> int:
         """0 after the third try, and after an accept."""
         return min((core.tries_left for core in self._cores.values()), default=VISIT_TRIES)
+
+    def next_prompt(self) -> str | None:
+        # Fresh digits if the core says to ask for a try, whether or not the mode has prompts. None if it is over.
+        random, self._has_asked = int.from_bytes(os.urandom(4)), True
+        steps = [core.next(random) for core in self._cores.values() or [CoreVisit(1)]]
+        return next(filter(None, steps), None) if self.tries_left else None
+
+    def lessons(self) -> list[Lesson]:
+        # The voice that it heard, for each kind of profile that it was held against.
+        kinds = dict.fromkeys((profile.mode, profile.model.identity) for profile in self._claimed)
+        heard = {identity: core.lesson for identity, core in self._cores.items()}
+        return [Lesson(mode, identity, lesson) for mode, identity in kinds if (lesson := heard.get(identity))]
+
+    def teach(self, name: str) -> None:
+        # The profile for which it opened. A store that cannot be written undoes no verdict.
+        modes = [profile.mode for profile in self._claimed if profile.name == name]
+        try:
+            learning.teach(self._claims.roster, name, [each for each in self.lessons() if each.mode in modes])
+        except EdgeSpkrError as error:
+            logging.getLogger(__name__).warning("cannot save what was learned: %s", error)
+
+    def _make_cores(self) -> None:
+        """One for each model. They are made at the first try, and so are told of a request that came before it."""
+        for identity, claims in Counter(profile.model.identity for profile in self._claimed).items():
+            self._cores[identity] = core = CoreVisit(claims)
+            if self._has_asked:
+                core.next(0)
 
     def needs_prompts(self) -> bool:
         # With no mode, a challenge profile comes first.
@@ -77,11 +135,21 @@ class Visit:
         if mode and any(profile.mode != mode for profile in self._claimed):
             raise UsageError("the tries of a visit must all be in one mode")
         attempt = self._claims.attempt_on(
-            self._claimed, sample_rate, prompt, channel, far, backend, ranks=self._name is None, is_decoy=self._is_decoy
+            self._claimed,
+            sample_rate,
+            prompt,
+            channel,
+            far,
+            backend,
+            ranks=self._name is None,
+            is_decoy=self._is_decoy,
+            kind=self._kind,
         )
         if self._latest and (self._latest.idle_seconds > VISIT_GAP_SECONDS or self._options != (far, backend)):
             for core in self._cores.values():
                 core.forget()
+        if not self._cores:
+            self._make_cores()
         attempt.join(self._cores)
         self._latest, self._options = attempt, (far, backend)
         return attempt

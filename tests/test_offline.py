@@ -64,6 +64,8 @@ def test_the_commands_that_work_on_files_connect_to_nothing(connections, tmp_pat
         (["export-profile", "ann", tmp_path / "profile"], 0),
         (["import-profile", "cy", tmp_path / "profile"], 0),
         (["code", "cy", "--number", "7"], 0),
+        (["that-was", "cy"], 2),
+        (["unlearn", "cy"], 0),
         (["disable", "cy"], 0),
         (["enable", "cy"], 0),
         (["remove", "cy"], 0),

@@ -11,7 +11,7 @@ from ..errors import EdgeSpkrError
 from ..live.tries import Request, Try, hear_tries, outcome
 from ..live.utterances import Listener, Utterance
 from ..results import Result
-from ..store import audit
+from ..store import audit, lessons
 from ..store.audit import Entry, likeliest
 from ..store.lockout import Lockout
 from ..terms import Mode
@@ -158,7 +158,11 @@ class Gate:
             return
         store = self._verifier.store
         try:
-            audit.append_visit(store, heard.entries)
+            number, last = audit.append_visit(store, heard.entries), heard.entries[-1]
+            if learns and last.verdict == "accept" and last.name is not None:
+                heard.visit.teach(last.name)
+            if learns:
+                lessons.keep(store, number, [] if any(heard.results) else heard.visit.lessons())
         except EdgeSpkrError as error:
             log.warning("cannot save the visit: %s", error)
 

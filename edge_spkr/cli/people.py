@@ -157,11 +157,12 @@ def _listed_takes(args: Arguments) -> tuple[list[Any], list[str] | None]:
     if args.takes and (args.files or args.text):
         raise UsageError("give the takes either in --takes or as files, not both")
     if args.takes:
-        rows = read_list(args.takes, ["file", "text"] if args.mode == "challenge" else ["file"])
+        needs_texts = args.mode == "challenge" and not args.add
+        rows = read_list(args.takes, ["file", "text"] if needs_texts else ["file"])
         if not rows:
             raise UsageError(f"{args.takes} lists no takes")
         texts = [row["text"] for row in rows]
-        has_digits = args.mode == "challenge"
+        has_digits = needs_texts or (args.mode == "challenge" and all(texts))
         if (
             has_digits
             and (lost := [row for row in rows if sorted(row["text"]) == list("123456789")])
@@ -169,7 +170,7 @@ def _listed_takes(args: Arguments) -> tuple[list[Any], list[str] | None]:
         ):
             raise UsageError(f"{lost[0].where}: the text has every digit but 0. {DROPPED_ZERO}")
         return [listed_file(args.takes.parent, row["file"]) for row in rows], texts if has_digits else None
-    if args.files and args.mode == "challenge" and not args.text:
+    if args.files and args.mode == "challenge" and not (args.text or args.add):
         raise UsageError("challenge takes need their digits: use --text, or --takes with a list")
     return args.files, args.text and [text for listed in args.text for text in listed.split(",")]
 

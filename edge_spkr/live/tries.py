@@ -6,16 +6,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from ..attempt import Attempt
-from ..core.header import VISIT_TRIES, WAIT_SECONDS
+from ..core.header import ANSWER_SECONDS, VISIT_TRIES, WAIT_SECONDS
 from ..errors import AudioError
 from ..prompts import Prompt
 from ..results import Result
 from ..visit import Visit
-from ..wording import FINAL_REASONS, ONCE_MORE
-from .utterances import Listener, Utterance
-
-ANSWER_SECONDS = 20.0  # from showing a prompt to the end of its answer
-MOST_ROUNDS = VISIT_TRIES + 2  # lost audio uses up no try
+from ..wording import ONCE_MORE
+from .utterances import PAUSE_SECONDS, Listener, Utterance
 
 
 @dataclass(frozen=True)
@@ -55,17 +52,15 @@ def hear_tries(
     overheard: Utterance | None = None,
     first_prompt: str | None = None,
 ) -> Iterator[Try]:
-    """Until one is accepted, none is left, or the speaker has gone. `overheard` is a first try that nobody asked for.
+    """For as long as the core says to ask. `overheard` is a first try that nobody asked for.
 
     A try that an error cuts short is given too, as a retry, before the error is raised: it may have been a guess."""
-    refused, utterance, used = None, overheard, set[str]()
-    for number in range(MOST_ROUNDS):
-        prompt = _fresh_prompt(used) if is_challenge or (first_prompt and not number) else None
-        if prompt and first_prompt and not number:
-            prompt.digits = first_prompt
-        digits = prompt.digits if prompt else ""
-        used.add(digits)
-        if number or not overheard:
+    refused, utterance = None, overheard
+    while drawn := visit.next_prompt():
+        is_first = refused is None
+        digits = first_prompt if first_prompt and is_first else drawn * is_challenge
+        prompt = Prompt.of(digits, ANSWER_SECONDS) if digits else None
+        if not (is_first and overheard):
             if utterance:
                 utterance.skip()
             ask(Request(digits, refused, VISIT_TRIES + 1 - visit.tries_left))
@@ -76,7 +71,7 @@ def hear_tries(
             yield Try(Result("retry", "no_speech"))
             return
         if not visit.has_anyone(bool(digits)):
-            utterance.skip()
+            utterance.skip(PAUSE_SECONDS)
             yield Try(Result("reject", "nobody_enrolled"), None, utterance, digits)
             return
         attempt = visit.stream(sample_rate=utterance.sample_rate, prompt=prompt)
@@ -90,14 +85,6 @@ def hear_tries(
                 yield Try(replace(so_far, verdict="retry", reason="audio_lost", name=None, was_a_guess=True), attempt)
             raise
         yield Try(refused, attempt, utterance, digits)
-        if not visit.tries_left or refused.reason in FINAL_REASONS:
-            return
-
-
-def _fresh_prompt(used: set[str]) -> Prompt:
-    while (prompt := Prompt(ANSWER_SECONDS)).digits in used:
-        pass
-    return prompt
 
 
 def outcome(results: list[Result]) -> Result:

@@ -121,10 +121,10 @@ class Utterance:
     def _has_ended(self, pause_seconds: float, longest_seconds: float) -> bool:
         return not self._pending and self._endpointer.ended(pause_seconds, longest_seconds)
 
-    def skip(self) -> None:
+    def skip(self, pause_seconds: float = SKIPPED_PAUSE_SECONDS) -> None:
         """Waits for its end, so that what is left of it does not start another."""
         blocks = self.blocks()
-        while not self._has_ended(SKIPPED_PAUSE_SECONDS, LONGEST_SKIP_SECONDS) and next(blocks, None) is not None:
+        while not self._has_ended(pause_seconds, LONGEST_SKIP_SECONDS) and next(blocks, None) is not None:
             pass
 
     def judge(self, attempt: Attempt, is_late: Callable[[], bool] = lambda: False) -> Result:

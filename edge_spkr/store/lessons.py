@@ -33,8 +33,9 @@ def visits(store: Store) -> list[int]:
 
 
 def of_visit(store: Store, visit: int) -> list[Lesson]:
-    sql = f"SELECT mode, model, data FROM lessons WHERE {_IS_RECENT} AND visit = ?2"
-    return [Lesson(*row) for row in store.query(sql, time.time(), visit)]
+    if visit not in visits(store):
+        return []
+    return [Lesson(*row) for row in store.query("SELECT mode, model, data FROM lessons WHERE visit = ?", visit)]
 
 
 def forget(store: Store, visit: int | None = None) -> None:

@@ -90,12 +90,19 @@ def replace(store: Store, before: Profile, after: Profile) -> bool:
     return is_replaced
 
 
+def note_help(store: Store, profile: Profile) -> None:
+    """Refusals before now no longer count towards "often refused"."""
+    with store.writing() as db:
+        change = f"UPDATE profiles SET logged_before = {_LAST_LOGGED} WHERE name = ? AND mode = ?"
+        db.execute(change, (profile.name, profile.mode))
+
+
 def extend(store: Store, before: Profile, after: Profile) -> None:
     with store.writing() as db:
         if not replace(store, before, after):
             raise StoreError(f"the profile of {before.name!r} was changed or removed meanwhile; nothing was added")
         key = before.name, before.mode
-        db.execute(f"UPDATE profiles SET logged_before = {_LAST_LOGGED} WHERE name = ? AND mode = ?", key)
+        note_help(store, after)
         db.execute("INSERT INTO earlier_profiles (name, mode, data) VALUES (?, ?, ?)", (*key, before.data))
         its = "FROM earlier_profiles WHERE name = ?1 AND mode = ?2"
         db.execute(f"DELETE {its} AND id NOT IN (SELECT id {its} ORDER BY id DESC LIMIT {MOST_UNDOABLE})", key)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
@@ -54,11 +54,22 @@ class Person:
     states: tuple[str, ...] = ()
     number: int | None = None
     has_code: bool = False
+    has_learned: bool = False  # from visits
 
 
 @cache
 def built_in_model() -> Model:
     return Model.load()
+
+
+def _may_stand_for(opened: Profile, stored: bytes) -> bool:
+    """Another visit may have taught the stored one since, which is no reason to refuse this one."""
+    if stored == opened.data:
+        return True
+    with suppress(ModelError):
+        now = Profile(opened.model, stored, opened.name)
+        return now.has_learned and now.untaught().data == opened.untaught().data
+    return False
 
 
 class Roster:
@@ -172,7 +183,7 @@ class Roster:
             limit = self._all_limits().get(profile.name)
             if self._profiles.get((profile.name, profile.mode)) is not profile:
                 row = profiles.find(self.store, profile.name, profile.mode)
-                if row is None or row.data != profile.data:
+                if row is None or not _may_stand_for(profile, row.data):
                     return "nobody_enrolled"
         if reason := limit and limit.refusal(time.time()):
             self.note_the_time()
@@ -199,6 +210,9 @@ class Roster:
                     refusal=kept_out.get(name),
                     modes=tuple(row.mode for row in rows),
                     states=states,
+                    has_learned=any(
+                        self._open(r).has_learned for r, s in zip(rows, states, strict=True) if s != "damaged"
+                    ),
                     **{field: getattr(limit, field) for field in ("disabled", "until", "start", "days", "hours")},
                     **key._asdict(),
                 )

@@ -94,15 +94,18 @@ class Verifier(Enrolling):
         claimed = self.claims.claimable(name, prompt is not None, mode)
         return self.claims.attempt_on(claimed, sample_rate, prompt, channel, far, backend, ranks=name is None)
 
-    def visit(self, name: str | None = None, *, mode: Mode | None = None, far: float | None = None) -> Visit:
+    def visit(
+        self, name: str | None = None, *, mode: Mode | None = None, far: float | None = None, learn: bool = False
+    ) -> Visit:
         """Begins a visit of up to three tries, which are weighed together. This is the way to check someone in person.
 
         Args:
             name: Whom to verify. With no name it identifies.
             mode: Only a profile of this mode may match.
             far: The share of strangers' whole visits that may be accepted, in place of the verifier's rate.
+            learn: If it opens, improve that person's profile and save it, before the result is returned.
         """
-        return Visit(self.claims, name if name is None else self.enrolled(name), mode, far)
+        return Visit(self.claims, name if name is None else self.enrolled(name), mode, far, learns=learn)
 
     def listen(
         self,

@@ -8,7 +8,7 @@ from typing import Self, TypedDict, Unpack
 from ..core.delays import LockoutPolicy
 from ..core.model import Profile
 from ..dates import Until
-from ..store import access, codes, profiles
+from ..store import access, codes, learning, lessons, profiles
 from ..store.database import Store
 from ..store.lockout import Lockout
 from ..store.profiles import checked_name
@@ -93,6 +93,23 @@ class People:
         """Sets a person's code for the lock's keypad, of 6 to 20 digits, or removes it. Returns their number."""
         with self.store.writing():
             return codes.set_code(self.store, self.enrolled(name), code)
+
+    def refused_visits(self) -> list[int]:
+        """Returns the numbers, as in the log, of the lock's and the kiosk's visits that `that_was` can still take."""
+        return lessons.visits(self.store)
+
+    def that_was(self, name: str, visit: int | None = None) -> int:
+        """Says whose a refused visit was, by default the latest, so that their profile learns. Returns its number.
+
+        Raises:
+            UsageError: The visit is no longer kept, or its voice is too unlike this person's.
+        """
+        return learning.vouch(self._roster, self.enrolled(name), visit)
+
+    def unlearn(self, name: str | None = None) -> None:
+        """Forgets all that visits have taught a person's profiles, or with no name everyone's. Added takes stay."""
+        if name is not None or self.profiles():
+            learning.unlearn(self._roster, name if name is None else self.enrolled(name))
 
     def lockout(self, key: str = "", policy: LockoutPolicy | None = None) -> Lockout:
         """Returns the rate limiter that the store keeps under this key, such as a name. The lock's own is apart."""
