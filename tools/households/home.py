@@ -1,0 +1,136 @@
+"""A home with a lock, its porch, and the voices that come to it."""
+
+from __future__ import annotations
+
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import cycle
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.signal import fftconvolve
+
+from edge_spkr import Mode, Verifier
+from edge_spkr.core.header import RATE
+from edge_spkr.core.model import Model
+from edge_spkr.lock.config import ButtonConfig, LockConfig
+from edge_spkr.store import audit
+
+from ..bench.doorway import Doorway
+
+LEVEL = 0.03
+ENROLLING_SNR_DB, VISITING_SNR_DB = 25, 10
+
+Take = Callable[[str], np.ndarray]  # what a speaker says when asked for these digits, or for none
+
+
+class Voice(NamedTuple):
+    """No recording is in two of its parts."""
+
+    enrolment: Sequence[tuple[np.ndarray, str]]  # each with its digits
+    learning: Sequence[Take]
+    testing: Sequence[Take]
+
+    @classmethod
+    def of_digits(cls, rounds: Sequence[Mapping[str, np.ndarray]]) -> Voice:
+        """Each round has every digit once. Three enrol, three teach, and the rest test."""
+
+        def take(each: Mapping[str, np.ndarray]) -> Take:
+            return lambda digits: np.concatenate([each[digit] for digit in digits])
+
+        enrolment = [(sound, digit) for each in rounds[:3] for digit, sound in each.items()]
+        return cls(enrolment, [take(each) for each in rounds[3:6]], [take(each) for each in rounds[6:]])
+
+    @classmethod
+    def of_chapters(cls, chapters: Sequence[np.ndarray]) -> Voice:
+        """15 s of the first enrols, and pieces of 3 s from the second and the third teach and test."""
+
+        def takes(chapter: np.ndarray) -> list[Take]:
+            pieces = chapter[: len(chapter) // (3 * RATE) * 3 * RATE].reshape(-1, 3 * RATE)
+            return [lambda digits, piece=piece: piece for piece in pieces]  # type: ignore[misc]
+
+        enrolment = [(take, "") for take in chapters[0][: 15 * RATE].reshape(3, -1)]
+        return cls(enrolment, takes(chapters[1]), takes(chapters[2]))
+
+
+def _rms(samples: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(np.square(samples)))) + 1e-9
+
+
+@dataclass(frozen=True)
+class Porch:
+    """Quiet, unless it is given a room's impulse response and noises."""
+
+    room: np.ndarray | None = None
+    noises: Sequence[np.ndarray] = field(default_factory=tuple)
+
+    def heard(self, said: np.ndarray) -> np.ndarray:
+        wet = said if self.room is None else fftconvolve(said, self.room)[: len(said) + RATE // 3]
+        return wet * LEVEL / _rms(wet[: len(said)])
+
+    def noise(self, rng: np.random.Generator, snr_db: float) -> np.ndarray:
+        if not self.noises:
+            return rng.normal(0, LEVEL / 1000, 5 * RATE)
+        source = self.noises[int(rng.integers(len(self.noises)))]
+        noise = np.resize(np.roll(source, rng.integers(len(source))), 5 * RATE)
+        return noise * LEVEL / _rms(noise) * 10 ** (-snr_db / 20)
+
+
+class Outcome(NamedTuple):
+    name: str | None  # who was let in
+    tries: int
+    lead: float  # of the best try's score over its threshold
+    likely: str | None
+
+
+class Home:
+    def __init__(self, verifier: Verifier, mode: Mode, porch: Porch, seed: int) -> None:
+        self.verifier, self.mode, self.porch, self.rng = verifier, mode, porch, np.random.default_rng(seed)
+        self._seed = seed
+        self._doorways = {
+            learns: Doorway(verifier, LockConfig(mode=mode, learn=learns, button=ButtonConfig(27)))
+            for learns in (False, True)
+        }
+
+    def seed_noise(self, *numbers: int) -> None:
+        self.rng = np.random.default_rng([self._seed, 1, *numbers])
+
+    def enrol(self, name: str, voice: Voice) -> None:
+        enrolment = self.verifier.enrolment(name, mode=self.mode)
+        for said, digits in voice.enrolment:
+            heard = np.pad(self.porch.heard(said), RATE // 2)
+            noise = np.resize(self.porch.noise(self.rng, ENROLLING_SNR_DB), len(heard))
+            enrolment.add((heard + noise).astype(np.float32), digits or None, sample_rate=RATE)
+        enrolment.finish()
+
+    def visit(
+        self, takes: Sequence[Take], *, learns: bool, says_name: str | None = None, snr_db: float = VISITING_SNR_DB
+    ) -> Outcome:
+        doorway, order = self._doorways[learns], cycle(self.rng.permutation(len(takes)))
+        doorway.surround(self.porch.noise(self.rng, snr_db))
+        doorway.discard()
+        doorway.answer, doorway.unlocked = lambda digits: self.porch.heard(takes[next(order)](digits)), []
+        doorway.controller.lockout.clear()
+        doorway.entrance.calls.press(says_name)
+        doorway.controller.step()
+        doorway.door.shut()
+        entries = audit.latest(self.verifier.store, 5)
+        tries = [each for each in entries if each.visit == entries[-1].visit]
+        leads = [each.score - each.threshold for each in tries if each.score is not None and each.threshold is not None]
+        likely = Counter(each.likely for each in tries if each.likely)
+        name = doorway.unlocked[0][0] if doorway.unlocked else None
+        return Outcome(
+            name, len(tries), max(leads, default=float("nan")), max(likely, key=likely.__getitem__, default=None)
+        )
+
+
+@contextmanager
+def new_home(model: Model, mode: Mode, porch: Porch, seed: int) -> Iterator[Home]:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "model").write_bytes(model.data)
+        with Verifier(Path(folder, "store"), model=Path(folder, "model")) as verifier:
+            yield Home(verifier, mode, porch, seed)
