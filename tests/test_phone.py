@@ -15,10 +15,11 @@ from scipy.signal import resample_poly
 
 from edge_spkr import Verifier
 from edge_spkr.audio.demo_clips import DIGIT_TAKES
+from edge_spkr.core.model import Profile
 from edge_spkr_tools.phone import build_app
 from support import speech
 from support.browser import chromium, heading, launch, picture, shows, tap
-from support.frozen import FROZEN, old_store
+from support.frozen import RELEASES, old_model, old_store
 from support.needs import need_program
 from support.phone import FAKE, Phone, encoded
 from support.sound_server import wait_until
@@ -280,6 +281,44 @@ def test_the_owner_does_not_forgive_a_guesser_and_a_siege_leaves_the_code(phone,
     heading(page, "Locked")
 
 
+def test_it_learns_from_unlocks_alone_until_told_to_stop_and_can_forget(phone, profile):
+    def stored():
+        return bytes(phone.stored("[...owner.profile]"))
+
+    def change_setting(label, outcome):
+        tap(phone.page, "Settings")
+        picture(phone.page, "phone-settings")
+        tap(phone.page, label)
+        shows(phone.page, outcome)
+
+    phone.keep(profile, **HAS_A_CODE)
+    phone.unlock(STRANGER, STRANGER, STRANGER)
+    heading(phone.page, "Not recognised")
+    assert stored() == profile
+    phone.unlock(OWNER)
+    heading(phone.page, "Unlocked")
+    assert Profile(MODEL, stored(), "owner").has_learned
+    change_setting("Stop learning", "will learn no more")
+    change_setting("Forget what was learned", "back as you enrolled it")
+    tap(phone.page, "Lock again")
+    phone.unlock(OWNER)
+    heading(phone.page, "Unlocked")
+    assert stored() == Profile(MODEL, profile, "owner").untaught().data
+
+
+def test_an_answer_that_comes_late_does_not_unlock(phone, verifier):
+    speech.enrol_synthetic(verifier, "owner", "challenge")
+    phone.keep(verifier.profile("owner").data, **HAS_A_CODE)
+    tap(phone.page, "Unlock")
+    heading(phone.page, "Read out these digits")
+    answer = synthetic_digits(phone.digits())
+    phone.say(answer[: len(answer) // 2], 0)
+    phone.page.clock.set_system_time(time.time() + 21)
+    shows(phone.page, "The prompt ran out")
+    phone.say(synthetic_digits(phone.digits()))
+    heading(phone.page, "Unlocked")
+
+
 def test_a_recovery_code_ends_only_when_that_is_said(phone, profile):
     page = phone.page
 
@@ -323,7 +362,6 @@ def test_a_recovery_code_ends_only_when_that_is_said(phone, profile):
     phone.type_code(newest)
     phone.note_the_code()
     tap(page, "Settings")
-    picture(page, "phone-settings")
     tap(page, "Delete my voice")
     heading(page, "Delete your voice?")
     tap(page, "Delete")
@@ -361,20 +399,24 @@ def test_an_update_is_announced_and_keeps_the_voice_and_the_count(phone, app, pr
 
 
 @pytest.fixture
-def owner_of_0_1_0(phone, app, tmp_path):
-    """Returns the threshold that the same profile has in an upgraded store."""
-    with Verifier(old_store(tmp_path / "old")) as old:
-        shutil.copy(FROZEN / "model.spkr", app / "old.spkr")
-        phone.keep(old.profile("Pat").data, "old.spkr")
-        return old.visit("Pat").verify(OWNER, sample_rate=RATE).threshold
+def keep_old_owner(phone, app, tmp_path):
+    def keep(release):
+        """Returns the result that the same profile gives in an upgraded store."""
+        (app / "old.spkr").write_bytes(old_model(release))
+        with Verifier(old_store(tmp_path / "old", release)) as old:
+            phone.keep(old.profile("Pat").data, "old.spkr")
+            return old.visit("Pat").verify(OWNER, sample_rate=RATE)
+
+    return keep
 
 
-def test_a_voice_stored_by_0_1_0_unlocks_safely_and_moves_to_the_new_model(phone, owner_of_0_1_0):
-    page = phone.page
+@pytest.mark.parametrize("release", RELEASES)
+def test_an_earlier_releases_voice_gets_the_newest_calibration_and_can_move_on(phone, keep_old_owner, release):
+    page, native = phone.page, keep_old_owner(release)
     phone.unlock(OWNER)
     phone.note_the_code()
-    assert f"threshold {owner_of_0_1_0:.1f}" in page.inner_text("#score")
-    assert "older model" in page.inner_text("#text") and "Start again" not in phone.buttons()
+    assert f"threshold {native.threshold:.1f}" in page.inner_text("#score")
+    assert "older model" in page.inner_text("#text")
     tap(page, "Enrol again")
     tap(page, "Use a passphrase")
     phone.give_takes(TAKES)
@@ -386,8 +428,9 @@ def test_a_voice_stored_by_0_1_0_unlocks_safely_and_moves_to_the_new_model(phone
     assert "older model" not in page.inner_text("#text")
 
 
-def test_a_stranded_owner_is_told_why_and_starts_again_but_never_in_silence(phone, owner_of_0_1_0):
+def test_a_stranded_owner_is_told_why_and_starts_again_but_never_in_silence(phone, keep_old_owner):
     page = phone.page
+    keep_old_owner("0.1.0")
 
     def ask_and_wait(hours):
         tap(page, "Start again")

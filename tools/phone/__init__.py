@@ -12,11 +12,19 @@ from pathlib import Path
 
 import edge_spkr
 from edge_spkr import wording
-from edge_spkr.core.header import HIGHEST_RATE, LOWEST_RATE, MODES, REASONS, VERDICTS, VISIT_TRIES
+from edge_spkr.core.header import (
+    ANSWER_SECONDS,
+    HIGHEST_RATE,
+    LOWEST_RATE,
+    MODES,
+    PROMPT_DIGITS,
+    REASONS,
+    VERDICTS,
+    VISIT_TRIES,
+)
 from edge_spkr.core.model import Model
-from edge_spkr.core.shipped import FIRST_AMENDMENT as AMENDMENT
+from edge_spkr.core.shipped import calibrations
 from edge_spkr.errors import UsageError
-from edge_spkr.live.tries import ANSWER_SECONDS
 from edge_spkr.store.roster import NOTES
 
 APP = Path(__file__).parent / "app"
@@ -45,6 +53,11 @@ def compile_core(simd: bool) -> bytes:
         return Path(folder, "core.wasm").read_bytes()
 
 
+def _amendments(model: Model) -> dict[str, bytes]:
+    """For phones that keep a voice with another released network, by its identity."""
+    return {identity: each.as_amendment() for identity, each in calibrations().items() if identity != model.identity}
+
+
 def _settings(model: Model) -> bytes:
     """The runtime's own wording and timings, so that the two cannot drift apart."""
     settings = {
@@ -52,13 +65,15 @@ def _settings(model: Model) -> bytes:
         "verdicts": VERDICTS,
         "reasons": REASONS,
         "advice": wording.ADVICE,
-        "finalReasons": sorted(wording.FINAL_REASONS),
+        "steps": ("refuse", "ask", "open"),
+        "promptDigits": PROMPT_DIGITS,
         "onceMore": wording.ONCE_MORE,
         "shortPhrase": wording.SHORT_PHRASE,
         "droppedTake": wording.DROPPED_TAKE,
         "takeRequests": wording.TAKE_REQUESTS,
         "notes": NOTES,
         "modelIdentity": model.identity,
+        "amended": list(_amendments(model)),
         "visitTries": VISIT_TRIES,
         "lowestRate": LOWEST_RATE,
         "highestRate": HIGHEST_RATE,
@@ -89,7 +104,7 @@ def build_app(out: Path, model: Model) -> int:
         _MARKER: compile_core(True),
         "model.spkr": model.data,
         "settings.js": _settings(model),
-        AMENDMENT.name: AMENDMENT.read_bytes(),
+        **{f"{identity}.amendment": content for identity, content in _amendments(model).items()},
     }
     files["offline.js"] = _service_worker(files)
     out.mkdir(parents=True, exist_ok=True)

@@ -6,14 +6,14 @@
 #define EXPORT(name) __attribute__((export_name(#name))) name
 #define BLOCK 4096
 
-static uint32_t model_bytes[1 << 20], amendment_bytes[1 << 16], profile_bytes[SPKR_MOST_PROFILE_BYTES / 4],
-    enrolled_bytes[SPKR_MOST_PROFILE_BYTES / 4];
+static uint32_t model_bytes[1 << 20], amendment_bytes[1 << 18], profile_bytes[SPKR_MOST_PROFILE_BYTES / 4],
+    written_bytes[SPKR_MOST_PROFILE_BYTES / 4];
 static SPKR_MEMORY(model_memory, SPKR_MODEL_BYTES);
 static SPKR_MEMORY(profile_memory, SPKR_PROFILE_BYTES);
 static SPKR_MEMORY(visit_memory, SPKR_VISIT_BYTES(1));
 static SPKR_MEMORY(work, 880000);
 static int32_t samples[BLOCK];
-static char digits[16];
+static char digits[16], prompt[SPKR_PROMPT_DIGITS + 1];
 
 static spkr_model *model;
 static spkr_profile *profile;
@@ -33,6 +33,7 @@ int memcmp(const void *a, const void *b, size_t size) {
 void *EXPORT(model_buffer)(size_t size) { return size <= sizeof model_bytes ? model_bytes : NULL; }
 void *EXPORT(amendment_buffer)(size_t size) { return size <= sizeof amendment_bytes ? amendment_bytes : NULL; }
 void *EXPORT(profile_buffer)(size_t size) { return size <= sizeof profile_bytes ? profile_bytes : NULL; }
+void *EXPORT(written_buffer)(void) { return written_bytes; }
 void *EXPORT(sample_buffer)(size_t count) { return count <= BLOCK ? samples : NULL; }
 void *EXPORT(digit_buffer)(size_t length) { return length < sizeof digits ? memset(digits, 0, sizeof digits) : NULL; }
 
@@ -66,19 +67,10 @@ void EXPORT(note_refused)(int32_t best_score_q12) {
 void EXPORT(note_opened)(void) { spkr_lockout_opened(&lockout, NULL, OWNER); }
 int EXPORT(is_besieged)(void) { return spkr_lockout_is_besieged(&lockout, NULL); }
 
-char *EXPORT(draw_prompt)(uint32_t random) {
-    spkr_draw_prompt(random, digits);
-    return digits;
-}
-
 int EXPORT(open_model)(size_t size) {
     return (int)spkr_model_open(model_memory, sizeof model_memory, model_bytes, size, &model);
 }
-/* An amendment for some other model is no error. */
-int EXPORT(amend_model)(size_t size) {
-    spkr_status status = spkr_model_amend(model, amendment_bytes, size);
-    return (int)(status == SPKR_OTHER_MODEL ? SPKR_OK : status);
-}
+int EXPORT(amend_model)(size_t size) { return (int)spkr_model_amend(model, amendment_bytes, size); }
 uint64_t EXPORT(model_identity)(void) { return spkr_model_identity(model); }
 int EXPORT(open_profile)(size_t size) {
     return (int)spkr_profile_open(profile_memory, sizeof profile_memory, model, profile_bytes, size, &profile);
@@ -89,6 +81,21 @@ int EXPORT(profile_is_covered)(void) { return spkr_profile_is_covered(profile); 
 
 int EXPORT(begin_visit)(void) { return (int)spkr_visit_init(visit_memory, sizeof visit_memory, 1, &visit); }
 int EXPORT(tries_left)(void) { return visit ? spkr_visit_tries_left(visit) : 0; }
+int EXPORT(next_step)(uint32_t random) { return (int)(visit ? spkr_visit_next(visit, random, prompt) : SPKR_REFUSE); }
+char *EXPORT(prompt_buffer)(void) { return prompt; }
+
+/* These two return the size of the profile in the written buffer, or 0 if there is none. */
+size_t EXPORT(learn_from_visit)(void) {
+    spkr_lesson lesson;
+    size_t size = 0;
+    if (visit && spkr_visit_lesson(visit, &lesson)) spkr_profile_learn(profile, &lesson, NULL, written_bytes, &size);
+    return size;
+}
+size_t EXPORT(forget_lessons)(void) {
+    size_t size = 0;
+    spkr_profile_learn(profile, NULL, NULL, written_bytes, &size);
+    return size;
+}
 
 int EXPORT(begin_attempt)(int32_t rate) {
     spkr_attempt_options options = {.rate = rate};
@@ -105,9 +112,9 @@ int EXPORT(push_attempt)(size_t count) {
     return !attempt || spkr_attempt_push(attempt, samples, count) || spkr_attempt_is_over(attempt);
 }
 
-int EXPORT(finish_attempt)(int audio_lost) {
+int EXPORT(finish_attempt)(int is_late) {
     memset(&result, 0, sizeof result);
-    if (attempt && audio_lost) spkr_attempt_audio_lost(attempt);
+    if (attempt && is_late) spkr_attempt_prompt_expired(attempt);
     return (int)(attempt ? spkr_attempt_result(attempt, spkr_attempt_finish(attempt), &result) : SPKR_WRONG_STATE);
 }
 
@@ -130,11 +137,9 @@ int EXPORT(end_take)(void) {
     return (int)(enrolment ? spkr_enrolment_end_take(enrolment, &progress) : SPKR_WRONG_STATE);
 }
 
-void *EXPORT(enrolled_buffer)(void) { return enrolled_bytes; }
-
-/* The new profile's size in that buffer, or 0 if the enrolment was refused. */
+/* The new profile's size in the written buffer, or 0 if the enrolment was refused. */
 size_t EXPORT(finish_enrolment)(void) {
     size_t size = 0;
-    if (enrolment) spkr_enrolment_finish(enrolment, enrolled_bytes, &size, &progress);
+    if (enrolment) spkr_enrolment_finish(enrolment, written_bytes, &size, &progress);
     return size;
 }

@@ -1,5 +1,6 @@
 // The home screens. Each button begins a piece of work, which returns the news to show at home afterwards.
 import { dropDraft, enrolAgain, enrolmentActions, modeActions, takeCutShortNews } from "./enrolling.js";
+import { learningActions } from "./learning.js";
 import { serveTime } from "./lockout.js";
 import { recover, replaceCode } from "./recovery.js";
 import { restartActions, restartHistory, restartWarning } from "./restart.js";
@@ -58,8 +59,14 @@ function lock() {
 }
 
 async function openSettings() {
-  const actions = { Back: nothing, "New recovery code": replaceCode, "Delete my voice": deleteVoice };
-  const work = await choosePrivately({ state: "idle", title: "Settings", actions });
+  const text = "Learning improves your profile from each unlock. It keeps no audio.";
+  const actions = {
+    Back: nothing,
+    ...learningActions(),
+    "New recovery code": replaceCode,
+    "Delete my voice": deleteVoice,
+  };
+  const work = await choosePrivately({ state: "idle", title: "Settings", text, actions });
   return work();
 }
 

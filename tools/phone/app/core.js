@@ -14,7 +14,8 @@ async function download(file) {
   throw new DOMException(`Could not load ${file}. The app needs the network once.`, "NetworkError");
 }
 
-export const downloadModel = () => download("model.spkr");
+let appModel;
+export const downloadModel = async () => (appModel ??= await download("model.spkr"));
 
 function check(status, what) {
   if (status !== 0) throw new Error(`The ${what} could not be used (status ${status}).`);
@@ -36,22 +37,34 @@ export class Core {
     compiled[allowSimd] ??= await compile(allowSimd);
     const { module, simd } = compiled[allowSimd];
     const instance = await WebAssembly.instantiate(module);
-    const core = Object.assign(new Core(), { wasm: instance.exports, simd, model });
-    core.put(core.wasm.model_buffer, Uint8Array, model);
-    check(core.wasm.open_model(model.length), "model");
-    // The model that a 0.1.0 profile was stored with gets its safe calibration here.
-    const amendment = await download("0.1.0.amendment");
-    core.put(core.wasm.amendment_buffer, Uint8Array, amendment);
-    check(core.wasm.amend_model(amendment.length), "model");
+    const core = Object.assign(new Core(), { wasm: instance.exports, simd });
+    core.openModel(model);
+    // A stored model gets the newest calibration of its network: the app's own model, or an amendment.
+    if (core.isNewest) core.openModel(await downloadModel());
+    else if (settings.amended.includes(core.identity)) core.amendModel(await download(`${core.identity}.amendment`));
     return core;
+  }
+
+  openModel(bytes) {
+    this.put(this.wasm.model_buffer, Uint8Array, bytes);
+    check(this.wasm.open_model(bytes.length), "model");
+  }
+
+  amendModel(bytes) {
+    this.put(this.wasm.amendment_buffer, Uint8Array, bytes);
+    check(this.wasm.amend_model(bytes.length), "model's new calibration");
   }
 
   read(field) {
     return this.wasm[field]();
   }
 
+  get identity() {
+    return BigInt.asUintN(64, this.wasm.model_identity()).toString(16).padStart(16, "0");
+  }
+
   get isNewest() {
-    return BigInt.asUintN(64, this.wasm.model_identity()) === BigInt(`0x${settings.modelIdentity}`);
+    return this.identity === settings.modelIdentity;
   }
 
   // A stored lockout has the fields of a spkr_lockout, with the wait in seconds. An older one lacks the later fields.
@@ -73,11 +86,6 @@ export class Core {
   isBesieged(stored) {
     this.loadLockout(stored);
     return Boolean(this.wasm.is_besieged());
-  }
-
-  drawPrompt() {
-    const address = this.wasm.draw_prompt(crypto.getRandomValues(new Uint32Array(1))[0]);
-    return String.fromCharCode(...new Uint8Array(this.wasm.memory.buffer, address, 5));
   }
 
   put(bufferFor, Kind, values) {
@@ -113,6 +121,26 @@ export class Core {
     check(this.wasm.begin_visit(), "visit");
   }
 
+  // Whether the visit is to "ask", "open" or "refuse", and the digits to ask for in a challenge.
+  nextStep() {
+    const step = settings.steps[this.wasm.next_step(crypto.getRandomValues(new Uint32Array(1))[0])];
+    const prompt = new Uint8Array(this.wasm.memory.buffer, this.wasm.prompt_buffer(), settings.promptDigits);
+    return { step, prompt: String.fromCharCode(...prompt) };
+  }
+
+  // The profile that the core has just written, or null if it declined.
+  written(size) {
+    return size ? new Uint8Array(this.wasm.memory.buffer, this.wasm.written_buffer(), size).slice() : null;
+  }
+
+  taught() {
+    return this.written(this.wasm.learn_from_visit());
+  }
+
+  untaught() {
+    return this.written(this.wasm.forget_lessons());
+  }
+
   // The visit's next try. Its push returns whether to stop listening.
   attempt(rate, prompt) {
     this.putDigits(prompt);
@@ -123,8 +151,8 @@ export class Core {
         lastPush = performance.now();
         return this.feed(this.wasm.push_attempt, samples);
       },
-      finish: (audioLost = false) => {
-        check(this.wasm.finish_attempt(audioLost), "attempt");
+      finish: (isLate = false) => {
+        check(this.wasm.finish_attempt(isLate), "attempt");
         return {
           verdict: settings.verdicts[this.read("result.verdict")],
           reason: settings.reasons[this.read("result.reason")],
@@ -161,11 +189,7 @@ export class Core {
         check(this.wasm.end_take(), "take");
         return progress();
       },
-      // The profile's bytes, or null if it was refused.
-      finish: () => {
-        const size = this.wasm.finish_enrolment();
-        return size ? new Uint8Array(this.wasm.memory.buffer, this.wasm.enrolled_buffer(), size).slice() : null;
-      },
+      finish: () => this.written(this.wasm.finish_enrolment()),
     };
   }
 }

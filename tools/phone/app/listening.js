@@ -1,39 +1,35 @@
 // A visit and an enrolment at the microphone. The core decides everything; this only asks and listens.
 import settings from "./settings.js";
 
-function freshPrompt(core, used) {
-  for (;;) {
-    const prompt = core.drawPrompt();
-    if (!used.includes(prompt)) return prompt;
-  }
-}
-
 function answerTimer() {
   const [shownAt, shownOn] = [performance.now(), Date.now()]; // the first clock stops while a phone sleeps
   return () => Math.max(performance.now() - shownAt, Date.now() - shownOn) > 1000 * settings.answerSeconds;
 }
 
-// `heard` gathers the results and the prompts, so that the caller can settle the lockout however this ends.
+function preamble(refused) {
+  if (!refused) return "";
+  return refused.verdict === "retry" ? `${settings.advice[refused.reason]} ${settings.onceMore}` : settings.onceMore;
+}
+
+// Returns whether it opened. `heard` gathers the results and counts the prompts, so that the caller can settle the
+// lockout however this ends.
 export async function hearVisit(core, mode, microphone, ask, heard) {
   core.beginVisit();
-  for (let text = ""; ;) {
-    const digits = mode === "challenge" ? freshPrompt(core, heard.prompts) : "";
-    if (digits) heard.prompts.push(digits);
+  for (;;) {
+    const { step, prompt } = core.nextStep();
+    if (step !== "ask") return step === "open";
+    const digits = mode === "challenge" ? prompt : "";
+    if (digits) heard.prompts++;
     const isLate = digits ? answerTimer() : () => false;
-    const triesLeft = core.wasm.tries_left();
+    const tries = `Try ${settings.visitTries - core.wasm.tries_left() + 1} of ${settings.visitTries}`;
     const attempt = core.attempt(microphone.rate, digits);
-    ask({ digits, text, tries: `Try ${settings.visitTries - triesLeft + 1} of ${settings.visitTries}` });
+    ask({ digits, tries, text: preamble(heard.results.at(-1)) });
     try {
       await microphone.listen((samples) => attempt.push(samples) || isLate());
     } finally {
       // A try that is cut short still counts, or a guesser would cancel each one that did not unlock at once.
-      heard.results.push({ ...attempt.finish(), ...(isLate() && { verdict: "retry", reason: "prompt_expired" }) });
+      heard.results.push(attempt.finish(isLate()));
     }
-    const result = heard.results.at(-1);
-    const nobodySpoke = core.wasm.tries_left() === triesLeft;
-    if (nobodySpoke || !core.wasm.tries_left() || settings.finalReasons.includes(result.reason))
-      return heard.results.findLast((each) => each.isGuess) ?? result;
-    text = `${result.verdict === "retry" ? settings.advice[result.reason] : ""} ${settings.onceMore}`.trim();
   }
 }
 

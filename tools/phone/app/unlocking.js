@@ -1,4 +1,5 @@
 // Unlocking by voice.
+import { learnFromVisit } from "./learning.js";
 import { hearVisit } from "./listening.js";
 import { admit } from "./recovery.js";
 import { canCheckVoice, load, session, stillHere, voiceLockout, withMicrophone } from "./session.js";
@@ -7,17 +8,17 @@ import { show } from "./view.js";
 
 const STRICTER = "An update made the check stricter, and a voice that an earlier version saved may no longer pass.";
 
-function settle(outcome, { results, prompts }) {
+function settle(hasOpened, { results, prompts }) {
   const scores = results.filter((each) => each.isGuess).map((each) => each.score);
-  if (outcome?.verdict === "accept") return voiceLockout.opened();
-  return scores.length ? voiceLockout.refused(Math.max(...scores)) : voiceLockout.refund(prompts.length);
+  if (hasOpened) return voiceLockout.opened();
+  return scores.length ? voiceLockout.refused(Math.max(...scores)) : voiceLockout.refund(prompts);
 }
 
-// Returns the visit's outcome, or null if none may begin.
+// Returns whether it opened, and the try to report; or nothing, if no visit may begin.
 async function countedVisit(microphone) {
   await load(); // another tab may have changed the voice
-  if (!canCheckVoice() || !(await voiceLockout.count())) return null;
-  const heard = { results: [], prompts: [] };
+  if (!canCheckVoice() || !(await voiceLockout.count())) return {};
+  const heard = { results: [], prompts: 0 };
   const ask = (request) =>
     show({
       state: "listening",
@@ -27,13 +28,14 @@ async function countedVisit(microphone) {
       plain: true,
     });
   microphone.discard();
-  let outcome;
+  let hasOpened = false;
   try {
-    outcome = await hearVisit(session.core, session.mode, microphone, ask, heard);
-    return outcome;
+    hasOpened = await hearVisit(session.core, session.mode, microphone, ask, heard);
   } finally {
-    await settle(outcome, heard);
+    await settle(hasOpened, heard);
   }
+  // Walking away after a refusal leaves it a refusal.
+  return { hasOpened, result: heard.results.findLast((each) => each.isGuess) ?? heard.results.at(-1) };
 }
 
 // Neither the scores nor which check failed: they would tell a stranger that the phrase was right.
@@ -46,8 +48,8 @@ function refusal({ verdict, reason }) {
 
 export async function unlock() {
   const check = stillHere();
-  const result = await withMicrophone(countedVisit);
-  if (!result) return {};
-  if (result.verdict !== "accept") return refusal(result);
+  const { hasOpened, result } = await withMicrophone(countedVisit);
+  if (!hasOpened) return result && refusal(result);
+  await learnFromVisit().catch(() => null); // a full disk must not keep the owner out
   return admit(check, { result });
 }
