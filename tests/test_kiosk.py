@@ -187,3 +187,9 @@ def test_names_that_differ_only_in_case_each_keep_working(check_in, verifier):
     verifier.enroll("Owner", visitor_takes(), sample_rate=RATE)
     assert check_in("owner", "owner-phrase-4").title == "Hello, owner"
     assert check_in("Owner", "visitor-attempt").title == "Hello, Owner"
+
+
+@pytest.mark.parametrize("options", [{}, {"learn": False}])
+def test_it_learns_from_a_check_in_unless_told_not_to(open_desk, verifier, options):
+    assert open_desk(**options)("owner", "owner-phrase-4").title == "Hello, owner"
+    assert [person.name for person in verifier.people() if person.has_learned] == ([] if options else ["owner"])

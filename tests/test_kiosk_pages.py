@@ -343,3 +343,29 @@ def test_at_a_lock_the_same_page_arms_an_enrolment_and_sets_a_code(verifier, bro
             page.keyboard.press("Enter")
             shows(page, outcome)
         assert codes.whose_code(verifier.store, 7, "482916") == "Ann" and not page.input_value("#code")
+
+
+def test_the_admin_says_whose_a_refused_visit_was_and_takes_it_back(kiosk, verifier):
+    enrol_synthetic(verifier, "Bob", "phrase")
+    page = kiosk.page
+    for said in (STRANGER, synthetic("owner-attempt")):  # Bob forgets his passphrase
+        kiosk.welcome()
+        kiosk.begin("Bob", "Say your passphrase")
+        kiosk.try_thrice(said)
+        page.locator("#choices").wait_for()
+    kiosk.sign_in()
+    offers = page.get_by_role("button", name="That was")
+    assert offers.count() == 2
+    offers.last.press("Enter")
+    tap(page, "That was them")
+    page.locator("#question-error:not(:empty)").wait_for()
+    tap(page, "No, go back")
+    assert not verifier.people()[0].has_learned
+    offers.first.press("Enter")
+    tap(page, "That was them")
+    shows(page, "Has learned from visits")
+    picture(page, "kiosk-learned", scrolls=True)
+    tap(page, "Unlearn")
+    tap(page, "Forget")
+    shows(page, "back to the enrolment")
+    assert not verifier.people()[0].has_learned

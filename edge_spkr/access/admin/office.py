@@ -44,10 +44,12 @@ class Office:
             {**asdict(each), **_limits(each), **self._delay(each.name), "needs_help": each.name in often_refused}
             for each in self._verifier.people()
         ]
-        entries = [
-            {**asdict(entry), "explanation": entry.explanation}
-            for entry in reversed(audit.latest(store, SHOWN_ENTRIES))
-        ]
+        teachable, entries = set(self._verifier.refused_visits()), []
+        for entry in reversed(audit.latest(store, SHOWN_ENTRIES)):
+            can_teach = entry.visit in teachable and entry.verdict in ("reject", "retry")
+            entries.append({**asdict(entry), "explanation": entry.explanation, "can_teach": can_teach})
+            if can_teach:
+                teachable -= {entry.visit}  # it is offered once, beside the visit's last try
         return {"people": people, "shared": self._delay(None), "armed": self._site.armed(), "log": entries}
 
     def log_as_csv(self) -> str:

@@ -130,6 +130,16 @@ def _add_office_routes(app: Flask, office: Office, site: Site) -> None:
         verifier.set_limits(field("name", str), **_limits())
         return {}
 
+    @app.post("/api/admin/that-was")
+    def that_was() -> dict:
+        verifier.that_was(field("name", str), field("visit", int))
+        return {}
+
+    @app.post("/api/admin/unlearn")
+    def unlearn() -> dict:
+        verifier.unlearn(field("name", str))
+        return {}
+
     @app.post("/api/admin/disabled")
     def set_disabled() -> dict:
         (verifier.disable if field("disabled", bool) else verifier.enable)(field("name", str))
