@@ -138,7 +138,7 @@ def test_a_microphone_fault_is_logged_once_and_is_no_failure(doorway, verifier):
         doorway.play(MicrophoneError("unplugged"))
     doorway.run()
     assert [entry.verdict for entry in audit.latest(verifier.store, 9)] == ["fault"]
-    assert doorway.controller.lockout.failures == 0
+    assert doorway.controller.lockout.failures == 0 and doorway.told[-1] == "The microphone has a fault."
     press(doorway, synthetic_digits)
     assert len(doorway.unlocked) == 1
 
@@ -218,6 +218,17 @@ def test_a_disabled_name_does_not_keep_out_the_same_voice_under_another(doorway,
     verifier.disable("a guest once")
     press(doorway, synthetic_digits)
     assert [name for name, _ in doorway.unlocked] == ["owner"]
+
+
+def test_a_door_that_does_not_unlock_is_not_reported_as_opened(verifier):
+    def jammed(name):
+        raise OSError("the relay is stuck")
+
+    doorway = doorway_of(verifier, reports=(reports := Recorder()))
+    doorway.unlock = jammed
+    press(doorway, synthetic_digits)
+    assert [(each.verdict, each.likely) for each in reports.visits] == [("fault", "owner")]
+    assert doorway.told[-1] == "The door has a fault."
 
 
 def test_a_guess_that_is_cut_short_before_its_verdict_still_counts(verifier):

@@ -12,6 +12,7 @@ from ..live.tries import Request, Try, hear_tries, outcome
 from ..live.utterances import Listener, Utterance
 from ..results import Result
 from ..store import audit, lessons
+from ..store.access import KEPT_OUT
 from ..store.audit import Entry, likeliest
 from ..store.lockout import Lockout
 from ..terms import Mode
@@ -141,13 +142,12 @@ class Gate:
     def _finish(self, arrival: Arrival, heard: _Heard, lockout: Lockout) -> None:
         if heard.entries:
             ending = Entry.of(self._name, outcome(heard.results), arrival.claimed)
-            likely = None if ending.verdict == "accept" else likeliest(heard.results, arrival.claimed)
-            self._conclude(replace(ending, likely=likely))
+            kept_out = heard.entries[-1].name if ending.reason in KEPT_OUT else None
+            likely = kept_out or likeliest(heard.results, arrival.claimed)
+            self._conclude(ending if ending.verdict == "accept" else replace(ending, likely=likely))
         try:
-            # A standing prompt cannot be drawn for, so it needs no rationing.
-            lockout.settle(
-                *heard.results, prompts=0 if arrival.overheard else len(heard.prompts), claimed=arrival.claimed
-            )
+            is_chatter = arrival.overheard and not heard.results  # its prompt still stands, so it drew none
+            lockout.settle(*heard.results, prompts=0 if is_chatter else len(heard.prompts), claimed=arrival.claimed)
         finally:
             self._remember(heard, learns=self._learns and not arrival.is_decoy)
         if seconds := lockout.seconds_left():
@@ -161,8 +161,8 @@ class Gate:
             number, last = audit.append_visit(store, heard.entries), heard.entries[-1]
             if learns and last.verdict == "accept" and last.name is not None:
                 heard.visit.teach(last.name)
-            if learns:
-                lessons.keep(store, number, [] if any(heard.results) else heard.visit.lessons())
+            may_be_vouched_for = learns and not any(heard.results)
+            lessons.keep(store, number, heard.visit.lessons() if may_be_vouched_for else [])  # and drops the old ones
         except EdgeSpkrError as error:
             log.warning("cannot save the visit: %s", error)
 

@@ -6,6 +6,7 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from ..access.gate import Arrival, Cancelled, Gate
 from ..audio.sources import Audio
@@ -57,7 +58,7 @@ class Controller:
         self._config, self._verifier, self._door, self._speaker = config, verifier, door, speaker
         self._entrance, self._calls, self._reports = entrance, entrance.calls, reports
         self._alive, self._clock, self._sleep, self._say = alive, clock, sleep, config.prompt.in_words
-        self._gate = Gate(GATE, verifier, reports.attempt, config.learn, conclude=reports.visit, clock=clock)
+        self._gate = Gate(GATE, verifier, reports.attempt, config.learn, conclude=self._conclude, clock=clock)
         self._listener = Listener(source, verifier.scoring().model, self._heard_block)
         self._doorstep = Doorstep(speaker, self._listener, self._say)
         self.lockout = Lockout(verifier.store, GATE, config.lockout, clock)
@@ -94,21 +95,25 @@ class Controller:
         self._reports.state("microphone_fault", isinstance(error, MicrophoneError))
         if self._door.stuck_open:
             raise StuckOpen("the door could not be locked") from None
-        if isinstance(error, SilentMicrophone):  # a noise gate may open at any moment
-            return
+        may_be_a_noise_gate = isinstance(error, SilentMicrophone)  # which opens when the caller speaks
+        if self._is_serving or not may_be_a_noise_gate:
+            self._turn_away("microphone_fault" if isinstance(error, MicrophoneError) else "door_fault")
+        if not may_be_a_noise_gate:
+            self._sleep(FAULT_PAUSE_SECONDS)
+
+    def _turn_away(self, fault: str) -> None:
+        self._is_serving = False
         with suppress(EdgeSpkrError):  # the loudspeaker may be what has failed
             if self._calls.news:
                 self._speaker.tell(self._calls.news.pop())
             elif self.pressed.is_set():
-                fault = "microphone_fault" if isinstance(error, MicrophoneError) else "door_fault"
                 self._speaker.tell(f"{self._say(fault)} {self._way_in()}".strip())
         self._calls.take()
         self._calls.done()
-        self._sleep(FAULT_PAUSE_SECONDS)
 
     def _wait_and_serve(self) -> None:
         utterance = None
-        if self._fault and self.pressed.is_set():
+        if self._fault and self._calls.is_waiting():
             self._listener.hear()  # nobody is prompted while the microphone is still missing
         if self._config.starts_on_speech:
             utterance = self._listener.wait_for_speech(ROUND_SECONDS, self._calls.is_waiting)
@@ -120,12 +125,10 @@ class Controller:
         elif self.pressed.is_set() or utterance:
             caller, self._is_serving = self._calls.take(), True
             overheard = None if self.pressed.is_set() else utterance
-            try:
-                with suppress(Cancelled):
-                    self._serve(Arrival(None if overheard else caller, self._config.mode, overheard))
-            finally:
-                self._is_serving = False
-                self._calls.done()
+            with suppress(Cancelled):
+                self._serve(Arrival(None if overheard else caller, self._config.mode, overheard))
+            self._is_serving = False
+            self._calls.done()
         self._reports.state("locked_out", bool(self.lockout.seconds_left()))
 
     def _serve(self, arrival: Arrival) -> None:
@@ -154,6 +157,11 @@ class Controller:
 
     def _admit(self, name: str) -> None:
         self._unlocked = self._door.pulse(name)
+
+    def _conclude(self, entry: Entry) -> None:
+        if entry.verdict == "accept" and not self._unlocked:
+            entry = replace(entry, name=None, verdict="fault", reason="door_fault", likely=entry.name)
+        self._reports.visit(entry)
 
     def _delay(self) -> str:
         if not (seconds := self.lockout.seconds_left()):

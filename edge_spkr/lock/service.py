@@ -101,7 +101,8 @@ def _listen(config: LockConfig, door: Door, entrance: Entrance, reports: Reports
         controller = Controller(config, verifier, microphone, door, voice, entrance, reports, alive=watchdog.alive)
         controller.report_profiles()
         if config.admin:
-            address = stack.enter_context(site.serving(site.LockSite(config, verifier), config.admin))
+            pages_own = stack.enter_context(Verifier(config.store))  # so that its queries hold up no verdict
+            address = stack.enter_context(site.serving(site.LockSite(config, pages_own), config.admin))
             log.info("the admin page is at %s", address)
         watchdog.notify("READY=1")
         log.info(

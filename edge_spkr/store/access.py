@@ -15,6 +15,7 @@ from ..errors import StoreError, UsageError
 from ..terms import Reason
 from .database import Store, mark_changed
 
+KEPT_OUT: set[Reason] = {"disabled", "not_yet", "expired", "outside_hours", "clock_behind"}
 _SAVE_SECONDS = 600
 _CLOCK_SLACK_SECONDS = 120  # NTP may set a clock back a little
 _LEAP_SECONDS, _DOUBT_SECONDS = 30 * 86400, 86400
@@ -84,6 +85,8 @@ def note_the_time(store: Store, limits: dict[str, Access]) -> dict[str, Access]:
 
 def checked_limits(**given: dates.Until | None) -> dict[str, object]:
     """Any of `start`, `until`, `days` and `hours`, as they are stored. None removes one."""
+    if unknown := given.keys() - _READERS.keys():
+        raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
     return {key: None if value is None else _READERS[key](value) for key, value in given.items()}  # type: ignore[arg-type]
 
 

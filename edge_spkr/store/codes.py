@@ -8,6 +8,7 @@ import os
 from typing import NamedTuple
 
 from ..errors import UsageError
+from . import lockout
 from .database import Store
 
 MOST_NUMBER = 999
@@ -61,6 +62,7 @@ def set_code(store: Store, name: str, code: str | None) -> int:
     with store.writing() as db:
         number = set_number(store, name, None)
         db.execute("UPDATE codes SET code = ? WHERE name = ?", (hashed, name))
+        lockout.forget(store, lockout.code_gate(number))
     return number
 
 
