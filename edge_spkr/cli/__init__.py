@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from collections.abc import Sequence
 
-from . import attempts, backups, doctor, door, kiosk, learning, measure, people, transfer, wyoming
+from . import attempts, backups, doctor, door, enrolling, kiosk, learning, measure, people, transfer, wyoming
 from .common import ShowVersion, run_command
 
 
@@ -17,7 +17,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action=ShowVersion)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for group in (people, transfer, attempts, measure, doctor, door, learning, kiosk, wyoming, backups):
+    for group in (enrolling, people, transfer, attempts, measure, doctor, door, learning, kiosk, wyoming, backups):
         group.add_commands(commands)
     return parser
 

@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from functools import cache
 
 import numpy as np
-from scipy.signal import fftconvolve
 
 from edge_spkr.live.guide import gather_takes
 from edge_spkr.live.utterances import Listener
+from edge_spkr_tools.households import home
 from support import speech
 
-LEVEL = 0.03
+LEVEL = home.LEVEL
 
 
 @cache
@@ -30,32 +30,15 @@ def say(speaker, digits, take, gap_seconds=0):
     return np.concatenate([np.pad(_clips()[speaker, digit][take], gap) for digit in digits])
 
 
-def _rms(samples):
-    return float(np.sqrt(np.mean(np.square(samples))))
-
-
-class Porch:
+class Porch(home.Porch):
     """Quiet, or the room and the noises of the dev folders' doorway."""
 
     def __init__(self, is_noisy):
         def sounds(folder):
             digit_speakers()
-            return {path.stem: speech.packed(path) for path in sorted((speech.CORPUS / folder).iterdir())}
+            return [speech.packed(path) for path in sorted((speech.CORPUS / folder).iterdir())]
 
-        self.room, self.noises = (
-            (next(iter(sounds("rooms/dev").values())), sounds("noise/dev")) if is_noisy else (None, {})
-        )
-
-    def heard(self, said):
-        wet = said if self.room is None else fftconvolve(said, self.room)[: len(said) + speech.RATE // 3]
-        return wet * LEVEL / _rms(wet[: len(said)])
-
-    def noise(self, rng, snr_db, kind=None):
-        if not self.noises:
-            return speech.hiss(4, LEVEL / 1000)
-        source = self.noises[kind or rng.choice(list(self.noises))]
-        noise = np.resize(np.roll(source, rng.integers(len(source))), 5 * speech.RATE)
-        return noise * LEVEL / (_rms(noise) + 1e-9) * 10 ** (-snr_db / 20)
+        super().__init__(*((sounds("rooms/dev")[0], sounds("noise/dev")) if is_noisy else ()))
 
 
 def enrol_guided(doorway, enrolment, porch, phrase="", speaker=None, slip=lambda number, words: words):
