@@ -113,6 +113,11 @@ def test_a_file_that_is_cut_short_or_has_a_tag_in_latin_1_is_read(kind):
         assert seconds_in(data) == pytest.approx(seconds_in(whole), abs=0.1)
 
 
+def test_a_flac_file_that_is_cut_short_is_read_as_far_as_it_goes():
+    whole = piped(*FLAC)
+    assert 0 < seconds_in(whole) - seconds_in(whole[: len(whole) * 9 // 10]) < 0.7
+
+
 def test_a_webm_title_that_is_not_utf_8_does_no_harm():
     whole = piped("webm", "libopus", 48000)
     assert b"Lavf" in whole and seconds_in(whole.replace(b"Lavf", b"caf\xe9")) == seconds_in(whole)

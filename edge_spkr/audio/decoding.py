@@ -48,6 +48,10 @@ def _recordings(file: BinaryIO) -> list[range]:
     return [range(start, end) for start, end in pairwise([*starts, size])]
 
 
+def decode_damaged(file: BinaryIO) -> Decoded:
+    return ffmpeg.decode(file, _recordings(file))
+
+
 def decode(file: BinaryIO) -> Decoded:
     recordings = _recordings(file)
     return (libsndfile.decode(file) if len(recordings) == 1 else None) or ffmpeg.decode(file, recordings)

@@ -58,7 +58,7 @@ def _pyav() -> Any:
         import av
     except ImportError:
         raise AudioError(
-            "this is not one recording in WAV, FLAC, Ogg or Opus, and other files need PyAV: pip install av"
+            "this is not one undamaged WAV, FLAC, Ogg or Opus recording, and others need PyAV: pip install av"
         ) from None
     return av
 

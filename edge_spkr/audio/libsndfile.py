@@ -16,6 +16,10 @@ _UNKNOWN_LENGTH = 2**62
 _MP3_STARTS = (b"ID3", b"\xff")
 
 
+class Damaged(AudioError):
+    """libsndfile stops at the first fault, as at the end of a FLAC file that was cut short."""
+
+
 class _MendedWav(io.RawIOBase):
     """A file with two faults of arecord's WAV headers put right.
 
@@ -83,7 +87,7 @@ def decode(file: BinaryIO) -> Decoded | None:
                 while len(block := sound.read(sound.samplerate, kind, always_2d=True)):
                     yield block << mended.spare_bits if mended.spare_bits else block
         except soundfile.LibsndfileError as error:
-            raise AudioError(f"the audio is damaged ({error.error_string.rstrip('.')})") from None
+            raise Damaged(f"the audio is damaged ({error.error_string.rstrip('.')})") from None
 
     mended = _MendedWav(file)
     try:

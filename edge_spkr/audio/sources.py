@@ -17,7 +17,8 @@ from ..core.model import Model
 from ..core.samples import not_samples, to_array
 from ..errors import AudioError, UsageError
 from .decoded import Decoded, checked_rate
-from .decoding import decode
+from .decoding import decode, decode_damaged
+from .libsndfile import Damaged
 from .raw import RawFile
 
 AUDIO_SUFFIXES = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".caf", ".w64", ".rf64"}
@@ -104,7 +105,13 @@ def opened(
         return
     try:
         with _seekable(source.path if isinstance(source, RawFile) else source) as file:
-            yield _chosen(source.decode(file) if isinstance(source, RawFile) else decode(file), model, channel)
+            try:
+                recording = _chosen(
+                    source.decode(file) if isinstance(source, RawFile) else decode(file), model, channel
+                )
+            except Damaged:
+                recording = _chosen(decode_damaged(file), model, channel)
+            yield recording
     except AudioError as error:
         hint = ", or in Python as numpy.frombuffer(data, numpy.int16)" if str(error).endswith("--raw") else ""
         raise AudioError(f"{describe(source, None)}: {error}{hint}") from None
