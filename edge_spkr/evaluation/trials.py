@@ -192,6 +192,10 @@ class TrialRun:
             )
         return enrolment.finish()
 
+    def claim(self, number: int) -> Claim:
+        trial = self.trials.trials[number]
+        return Claim(self.profiles[trial.profile], trial.prompt if self.mode == "challenge" else None)
+
     def claims_by_file(self) -> Iterator[tuple[Audio, list[int], list[Claim]]]:
         """Each file's audio, and the numbers and claims of its trials whose profile was enrolled."""
         by_file = defaultdict(list)
@@ -199,9 +203,7 @@ class TrialRun:
             if trial.profile in self.profiles:
                 by_file[trial.file].append(index)
         for file, indices in by_file.items():
-            tried = [self.trials.trials[index] for index in indices]
-            claims = [Claim(self.profiles[t.profile], t.prompt if self.mode == "challenge" else None) for t in tried]
-            yield self._hear(file, False), indices, claims
+            yield self._hear(file, False), indices, [self.claim(index) for index in indices]
 
     @cached_property
     def heard(self) -> Heard:

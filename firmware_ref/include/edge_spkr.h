@@ -191,6 +191,7 @@ typedef enum {
     SPKR_E_LOST_BANDS,
     SPKR_E_STEADY_SOUND,
     SPKR_E_OTHER_TALK, /* the attempt's and the enrolment's together */
+    SPKR_E_LENGTH,     /* how often 2.5 s must be doubled to give the speech's length: 0 to 2 */
     SPKR_EVIDENCE_COUNT
 } spkr_evidence;
 

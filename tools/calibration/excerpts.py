@@ -16,7 +16,7 @@ from edge_spkr.evaluation.trials import TrialSet
 
 from .backgrounds import Rng
 
-FILES = 330  # takes and attempts, beyond which no further group of speakers is added
+FILES = 260  # takes and attempts, beyond which no further group of speakers is added
 ATTEMPTS = 2 * VISIT_TRIES  # of each speaker in a group
 BRIEF_SECONDS = (3.0, 1.6)  # of each take, and of an attempt
 JOINED = 6  # attempts that make a long one

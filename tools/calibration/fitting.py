@@ -21,7 +21,7 @@ LEAST_SUPPORT = 1000  # trials that cannot measure one in so many get a far stri
 
 # Each matcher's terms, with the weights that a fit starts from. A weight keeps its sign.
 VOICE_TERMS: dict[str, dict[str, float]] = {
-    "network": {"cosine": 1, "crowding": -0.33, "enrolled_crowding": -0.33, "shortness": 0.08, "repetition": -0.12},
+    "network": {"cosine": 1, "crowding": -0.34, "enrolled_crowding": -0.34, "length": -0.025, "repetition": -0.09},
     "outside": {"outside_cosine": 0.6, "outside_crowding": -0.6},
     "vq": {"vq": 1, "clear_vq": 1},
     "gmm": {"gmm": 1},
@@ -104,7 +104,7 @@ def fit_voice(promises: Sequence[Promise], voice: Sequence[str], share: float = 
         rule["matchers"] = sum(MATCHERS.get(key, 0) for key in {*voice, "network"})
         rule["voice_weights_q12"] = np.round(weights * 4096)
         rule["rarest_one_in"] = max(supported_one_in(promise.conditions) / share**2, 1)
-        needed = thresholds.thresholds(promise, rule) + thresholds.unseen_margin(promise, rule) * share**0.5
+        needed = thresholds.thresholds(promise, rule, thresholds.unseen_margin(promise, rule) * share**0.5)
         if rule["rarest_one_in"] < LEAST_SUPPORT:
             highest = max(thresholds.stranger_scores(each, rule).max() for each in promise.conditions)
             needed[DEFAULT_KNOT:] += max(highest + 2 - needed[DEFAULT_KNOT], 2)

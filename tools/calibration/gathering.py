@@ -12,9 +12,11 @@ import numpy as np
 
 from edge_spkr.attempt import Scoring
 from edge_spkr.audio.sources import Audio
+from edge_spkr.core import container
+from edge_spkr.core.attempt import Claim
 from edge_spkr.core.calibration_table import empty_table, read_table
 from edge_spkr.core.enrolment import CoreEnrolment
-from edge_spkr.core.header import LOWEST_SCORE, MATCHERS, MODES, REASONS
+from edge_spkr.core.header import EVIDENCE_NAMES, LOWEST_SCORE, MATCHERS, MODES, REASONS
 from edge_spkr.core.model import Model, Profile
 from edge_spkr.errors import EnrolmentRefused
 from edge_spkr.evaluation.trials import TrialRun, TrialSet, is_trial_folder
@@ -28,6 +30,7 @@ from .hearing import KINDS, hearing_in
 # How the free-speech trials of successive places are cut. Strangers who say the enrolled words gain most when long.
 LENGTHS = (None, excerpts.long, None, excerpts.brief, excerpts.long)
 CLASSICAL_EVERY = 7  # places, as those matchers are slow and the default backend does not use them
+_WORD_TERMS = [n for n, name in enumerate(EVIDENCE_NAMES) if name.startswith(("dtw_", "hmm_"))]
 
 
 def gathering(model: Model, *, classical: bool, limits: bool = True) -> Model:
@@ -76,6 +79,36 @@ class Run(TrialRun):
             self.enrolments.append(enrolment_checks.Honest.of(self.scoring.model, enrolment, kept, progress))
         return Profile(self.scoring.model, data, name)
 
+    @cached_property
+    def _wordless(self) -> dict[str, Profile]:
+        def as_free(profile: Profile) -> Profile:
+            sections = container.unpack(memoryview(profile.data))
+            head = bytes(sections["HEAD"][:8]) + bytes(4) + sections["HEAD"][12:]
+            changes = {"HEAD": head, "REPT": np.int32(4096).tobytes()}
+            return Profile(profile.model, container.pack({**sections, **changes}, b"ESPP"), profile.name)
+
+        return {name: as_free(profile) for name, profile in self.profiles.items()}
+
+    @cached_property
+    def _stand_ins(self) -> dict[int, int]:
+        """Searching every stranger's words would take most of the time. So each is taken to fit them as well as they
+        fit their own profile's, in that trial."""
+        trials = list(enumerate(self.trials.trials)) if self.mode != "free" else []
+        own = {trial.file: n for n, trial in trials if trial.kind == "owner" and trial.profile in self.profiles}
+        strangers = [(n, trial) for n, trial in trials if trial.kind == "stranger" and trial.profile in self.profiles]
+        return {n: own[trial.file] for n, trial in strangers if trial.file in own}
+
+    def claim(self, number: int) -> Claim:
+        if number in self._stand_ins:
+            return Claim(self._wordless[self.trials.trials[number].profile])
+        return super().claim(number)
+
+    def evidence(self, place: str, people: dict[str, str]) -> Evidence:
+        results, strangers, owners = self.heard.results, [*self._stand_ins], [*self._stand_ins.values()]
+        results["evidence_q12"][np.ix_(strangers, _WORD_TERMS)] = results["evidence_q12"][np.ix_(owners, _WORD_TERMS)]
+        results["objection"][strangers] = results["objection"][owners]
+        return Evidence.collect(self, place, people)
+
 
 @dataclass(frozen=True)
 class Gathered:
@@ -105,9 +138,7 @@ def _gather_with(
 ) -> list[Gathered]:
     heard_once, people = cache(hear), _people(whole)
     runs = (Run(trials, Scoring(gathering(model, classical=classical)), whole.mode, heard_once) for model in models)
-    return [
-        Gathered(whole.mode, Evidence.collect(run, kind, people), run.enrolments, classical, traits) for run in runs
-    ]
+    return [Gathered(whole.mode, run.evidence(kind, people), run.enrolments, classical, traits) for run in runs]
 
 
 def gather(models: Sequence[Model], trials: TrialSet) -> list[Gathered]:

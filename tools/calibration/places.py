@@ -86,7 +86,7 @@ def _room(recordings: Recordings, rng: Rng) -> np.ndarray:
 def _echo(room: np.ndarray, rng: Rng) -> np.ndarray:
     """Off one hard wall, or inside a housing."""
     delay = int(log_uniform(rng, 0.0005, 0.09) * RATE)
-    return np.pad(room, (0, delay)) + rng.uniform(0.25, 0.75) * np.pad(room, (delay, 0))
+    return np.pad(room, (0, delay)) + rng.uniform(0.3, 0.95) * np.pad(room, (delay, 0))
 
 
 def _microphone(traits: Collection[str], rng: Rng) -> np.ndarray:

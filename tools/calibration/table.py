@@ -72,14 +72,15 @@ def conditions(measured: Sequence[Gathered], mode: str, is_costly: bool = False)
 
 
 def fit_voices(measured: Sequence[Gathered], voice: Sequence[str], share: float = 1.0) -> dict[str, np.ndarray]:
-    """A rule for each mode, with no word check. The modes share their weights, and the two with words a threshold."""
+    """A rule for each mode, with no word check. The score is the same in all, so they share their weights and trials."""
     free, phrase, challenge = (conditions(measured, mode, "network" not in voice) for mode in MODES)
     worded = phrase + challenge
-    if not (free and worded):
-        return dict.fromkeys(MODES, fit_voice([promise_over(free or worded)], voice, share)[0])
-    # A free profile may be made of a few words, and a stranger may say the same.
-    free_rule, rule = fit_voice([promise_over(free, worded), promise_over(worded)], voice, share)
-    return {mode: free_rule if mode == "free" else rule for mode in MODES}
+    promises = [
+        promise_over(free or worded, worded),  # a free profile may be made of a few words, and a stranger may say them
+        promise_over(phrase or worded or free, challenge),
+        promise_over(worded or free),  # few corpora have each digit many times, so alone it would rest on few speakers
+    ]
+    return dict(zip(MODES, fit_voice(promises, voice, share), strict=True))
 
 
 def with_words(voice_rule: np.ndarray, measured: Sequence[Gathered], mode: str, words: Sequence[str]) -> np.ndarray:

@@ -104,9 +104,10 @@ def visit_margin(promise: Promise, rule: np.ndarray) -> float:
     return max(float((whole - single)[DEFAULT_KNOT]), LEAST_VISIT_MARGIN)
 
 
-def thresholds(promise: Promise, rule: np.ndarray) -> np.ndarray:
-    """At THRESHOLD_RATES, for these very speakers."""
-    return _needed(promise.limits, [some(stranger_scores(each, rule)) for each in promise.conditions])
+def thresholds(promise: Promise, rule: np.ndarray, margin: float) -> np.ndarray:
+    """At THRESHOLD_RATES. The worst of many kinds is high by chance already, so it gets no margin."""
+    scores = [some(stranger_scores(each, rule)) for each in promise.conditions]
+    return np.maximum(_needed(promise.limits[:1], scores) + margin, _needed(promise.limits, scores))
 
 
 def as_thresholds_q12(scores: np.ndarray) -> np.ndarray:

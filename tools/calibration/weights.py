@@ -15,7 +15,7 @@ TAIL_WIDTH = 2.7  # the mean of the top 2.7 r of a normal tail lies near the sco
 LEAST_IN_TAIL = 10
 WATCHED = 15  # times as many strangers as are in the tail: those who score highest at the start
 SOFTNESS = 0.025  # of the step from accepted to refused, as a cosine
-PULL = 0.3  # towards the start, for terms that the trials hardly vary
+PULL = 2  # towards the start: refusals hardly change near the optimum, and a few pairs of voices would steer it
 
 
 class Tail(NamedTuple):

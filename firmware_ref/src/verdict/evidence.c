@@ -2,6 +2,8 @@
 
 #include "../signal/fixed.h"
 
+#define USUAL_MS 2500
+
 /* Each measure of oddness is 0 at the first of these, and 1 at the second. */
 #define PLAIN_SPEED_Q12 (-8 * 4096)
 #define ODD_SPEED_Q12 0
@@ -12,12 +14,17 @@ static int32_t between_q12(int64_t x, int32_t plain, int32_t odd) {
     return spkr_clamp((x - plain) * 4096 / (odd - plain), 0, 2 * 4096);
 }
 
+int32_t spkr_length_q12(int32_t speech_ms) {
+    return 8 * (spkr_log2_q9((uint64_t)spkr_clamp(speech_ms, USUAL_MS, 4 * USUAL_MS)) - spkr_log2_q9(USUAL_MS));
+}
+
 void spkr_gather_conditions(const spkr_profile *profile, const spkr_summary *heard, int32_t *evidence) {
     const spkr_settings *settings = &profile->model->settings;
     const spkr_quality *enrolled = &profile->header->quality;
     const spkr_conditions *conditions = &heard->conditions;
     evidence[SPKR_E_ONE] = 4096;
-    evidence[SPKR_E_SHORTNESS] = spkr_attempt_shortness_q12(heard->quality.speech_ms);
+    evidence[SPKR_E_SHORTNESS] = spkr_shortness_q12(heard->quality.speech_ms);
+    evidence[SPKR_E_LENGTH] = spkr_length_q12(heard->quality.speech_ms);
     evidence[SPKR_E_ENROLLED_SHORTNESS] = spkr_shortness_q12(enrolled->speech_ms);
     evidence[SPKR_E_NOISINESS] = spkr_noisiness_q12(settings, &heard->quality);
     evidence[SPKR_E_ENROLLED_NOISINESS] = spkr_noisiness_q12(settings, enrolled);

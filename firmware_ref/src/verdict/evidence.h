@@ -4,10 +4,8 @@
 
 #include "../model/profile.h"
 
-/* Strangers score lower the less they say, but nobody gains by saying less than a second. */
-static inline int32_t spkr_attempt_shortness_q12(int32_t speech_ms) {
-    return spkr_shortness_q12(spkr_max(speech_ms, 1000));
-}
+/* Strangers score higher the more they say. */
+int32_t spkr_length_q12(int32_t speech_ms);
 
 /* Writes the terms that depend on how much speech there was on each side, and how good. */
 void spkr_gather_conditions(const spkr_profile *profile, const spkr_summary *heard, int32_t *evidence_q12);

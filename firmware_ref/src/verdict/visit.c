@@ -33,7 +33,8 @@ static unsigned sum_tries(const spkr_try *tries, int latest, const int32_t *agre
     const int32_t length_q12 = (int32_t)spkr_sqrt((uint64_t)squared_length_q12 << 12);
     evidence_q12[SPKR_E_COSINE] = sum.cosine_q12 * 4096 / length_q12;
     evidence_q12[SPKR_E_CROWDING] = sum.crowding_q12 * 4096 / length_q12;
-    evidence_q12[SPKR_E_SHORTNESS] = spkr_attempt_shortness_q12(sum.speech_ms);
+    evidence_q12[SPKR_E_SHORTNESS] = spkr_shortness_q12(sum.speech_ms);
+    evidence_q12[SPKR_E_LENGTH] = spkr_length_q12(sum.speech_ms);
     return summed;
 }
 
