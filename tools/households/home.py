@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -17,6 +17,7 @@ from scipy.signal import fftconvolve
 from edge_spkr import Mode, Verifier
 from edge_spkr.core.header import RATE
 from edge_spkr.core.model import Model
+from edge_spkr.lock import arming
 from edge_spkr.lock.config import ButtonConfig, LockConfig
 from edge_spkr.store import audit
 
@@ -29,32 +30,31 @@ Take = Callable[[str], np.ndarray]  # what a speaker says when asked for these d
 
 
 class Voice(NamedTuple):
-    """No recording is in two of its parts."""
+    """No recording that tests is in another part."""
 
-    enrolment: Sequence[tuple[np.ndarray, str]]  # each with its digits
+    enrolment: Sequence[Take]  # in the order in which they are asked for
     learning: Sequence[Take]
     testing: Sequence[Take]
 
     @classmethod
     def of_digits(cls, rounds: Sequence[Mapping[str, np.ndarray]]) -> Voice:
-        """Each round has every digit once. Three enrol, three teach, and the rest test."""
+        """Each round has every digit once. Three enrol, three teach or replace a bad take, and the rest test."""
 
         def take(each: Mapping[str, np.ndarray]) -> Take:
             return lambda digits: np.concatenate([each[digit] for digit in digits])
 
-        enrolment = [(sound, digit) for each in rounds[:3] for digit, sound in each.items()]
-        return cls(enrolment, [take(each) for each in rounds[3:6]], [take(each) for each in rounds[6:]])
+        takes = [take(each) for each in rounds]
+        return cls(takes[:6], takes[3:6], takes[6:])
 
     @classmethod
     def of_chapters(cls, chapters: Sequence[np.ndarray]) -> Voice:
-        """15 s of the first enrols, and pieces of 3 s from the second and the third teach and test."""
+        """The first enrols, and pieces of 3 s from the second and the third teach and test."""
 
-        def takes(chapter: np.ndarray) -> list[Take]:
-            pieces = chapter[: len(chapter) // (3 * RATE) * 3 * RATE].reshape(-1, 3 * RATE)
+        def takes(chapter: np.ndarray, seconds: int) -> list[Take]:
+            pieces = chapter[: len(chapter) // (seconds * RATE) * seconds * RATE].reshape(-1, seconds * RATE)
             return [lambda digits, piece=piece: piece for piece in pieces]  # type: ignore[misc]
 
-        enrolment = [(take, "") for take in chapters[0][: 15 * RATE].reshape(3, -1)]
-        return cls(enrolment, takes(chapters[1]), takes(chapters[2]))
+        return cls(takes(chapters[0], 5), takes(chapters[1], 3), takes(chapters[2], 3))
 
 
 def _rms(samples: np.ndarray) -> float:
@@ -99,25 +99,28 @@ class Home:
     def seed_noise(self, *numbers: int) -> None:
         self.rng = np.random.default_rng([self._seed, 1, *numbers])
 
-    def enrol(self, name: str, voice: Voice) -> None:
-        enrolment = self.verifier.enrolment(name, mode=self.mode)
-        for said, digits in voice.enrolment:
-            heard = np.pad(self.porch.heard(said), RATE // 2)
-            noise = np.resize(self.porch.noise(self.rng, ENROLLING_SNR_DB), len(heard))
-            enrolment.add((heard + noise).astype(np.float32), digits or None, sample_rate=RATE)
-        enrolment.finish()
+    def _call(self, doorway: Doorway, answer: Take, snr_db: float, name: str | None) -> None:
+        doorway.surround(self.porch.noise(self.rng, snr_db))
+        doorway.discard()
+        doorway.answer, doorway.unlocked = lambda digits: self.porch.heard(answer(digits)), []
+        doorway.controller.lockout.clear()
+        doorway.entrance.calls.press(name)
+        doorway.controller.step()
+        doorway.door.shut()
+
+    def enrol(self, name: str, voice: Voice) -> bool:
+        """As the lock guides it. Returns whether it was saved."""
+        doorway = self._doorways[False]
+        takes: dict[str, Iterator[Take]] = defaultdict(lambda: cycle(voice.enrolment))
+        arming.arm(self.verifier, LockConfig(mode=self.mode), {"name": name}, doorway.clock)
+        self._call(doorway, lambda digits: next(takes[digits])(digits), ENROLLING_SNR_DB, None)
+        return any(person.name == name for person in self.verifier.people())
 
     def visit(
         self, takes: Sequence[Take], *, learns: bool, says_name: str | None = None, snr_db: float = VISITING_SNR_DB
     ) -> Outcome:
         doorway, order = self._doorways[learns], cycle(self.rng.permutation(len(takes)))
-        doorway.surround(self.porch.noise(self.rng, snr_db))
-        doorway.discard()
-        doorway.answer, doorway.unlocked = lambda digits: self.porch.heard(takes[next(order)](digits)), []
-        doorway.controller.lockout.clear()
-        doorway.entrance.calls.press(says_name)
-        doorway.controller.step()
-        doorway.door.shut()
+        self._call(doorway, lambda digits: takes[next(order)](digits), snr_db, says_name)
         entries = audit.latest(self.verifier.store, 5)
         tries = [each for each in entries if each.visit == entries[-1].visit]
         leads = [each.score - each.threshold for each in tries if each.score is not None and each.threshold is not None]

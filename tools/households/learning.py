@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from edge_spkr import EnrolmentRefused, Mode
+from edge_spkr import Mode
 from edge_spkr.core.model import Model
 
 from .home import Home, Porch, Voice, new_home
@@ -48,10 +48,7 @@ def live_in(
     counts = Counter(owners=len(household) * owners_visits, strangers=strangers_visits)
     with new_home(model, mode, porch, seed) as home:
         for name in household:
-            try:
-                home.enrol(name, voices[name])
-            except EnrolmentRefused:
-                counts["not enrolled"] += 1
+            counts["not enrolled"] += not home.enrol(name, voices[name])
         counts.update(_tested(home, household, voices, owners_visits, "before"))
         home.seed_noise(0, 1)
         for name in [*household] * LESSONS:

@@ -62,11 +62,12 @@ def live_a_year(
     model: Model, mode: Mode, porch: Porch, voices: Mapping[str, Voice], owner: str, *, probes: int = 8, seed: int = 0
 ) -> list[Probe]:
     """The owner comes twice a week and the stranger once a fortnight. Probes use other recordings and teach nothing,
-    and a twin door that never learns hears each with the same noise."""
+    and a twin door that never learns hears each with the same noise. There are none if the enrolment is refused."""
     found, voice = [], voices[owner]
     with new_home(model, mode, porch, seed) as home, new_home(model, mode, porch, seed) as twin:
-        for each in (home, twin):
-            each.enrol(owner, voice)
+        if not home.enrol(owner, voice):
+            return []
+        twin.verifier.import_profile(owner, home.verifier.profile(owner).data)
         stranger = _likest(twin, [other for name, other in voices.items() if name != owner])
         for week in range(WEEKS + 1):
             if week in PROBED_WEEKS:
