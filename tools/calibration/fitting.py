@@ -104,12 +104,13 @@ def fit_voice(promises: Sequence[Promise], voice: Sequence[str], share: float = 
         rule["matchers"] = sum(MATCHERS.get(key, 0) for key in {*voice, "network"})
         rule["voice_weights_q12"] = np.round(weights * 4096)
         rule["rarest_one_in"] = max(supported_one_in(promise.conditions) / share**2, 1)
-        needed = thresholds.thresholds(promise, rule, thresholds.unseen_margin(promise, rule) * share**0.5)
+        margin = thresholds.unseen_margin(promise, rule) * share**0.5
+        needed = thresholds.thresholds(promise, rule, margin)
         if rule["rarest_one_in"] < LEAST_SUPPORT:
             highest = max(thresholds.stranger_scores(each, rule).max() for each in promise.conditions)
             needed[DEFAULT_KNOT:] += max(highest + 2 - needed[DEFAULT_KNOT], 2)
         rule["thresholds_q12"] = thresholds.as_thresholds_q12(needed)
-        rule["visit_margin_q12"] = np.ceil(thresholds.visit_margin(promise, rule) * 4096)
+        rule["visit_margin_q12"] = np.ceil(thresholds.visit_margin(promise, rule, margin) * 4096)
     return rules
 
 

@@ -91,23 +91,28 @@ def unseen_margin(promise: Promise, rule: np.ndarray) -> float:
     return float(2**0.5 * np.std(found)) if found else 0.0
 
 
-def visit_margin(promise: Promise, rule: np.ndarray) -> float:
-    """What a visit adds to the threshold. A stranger's tries are alike, so that is far less than three separate
-    chances need. It is 0, which judges a visit at a third of the rate, if the trials hold too few."""
-    voice_alone = rule.copy()
-    voice_alone["matchers"], voice_alone["visit_margin_q12"] = MATCHERS["network"], 1
-    tries = [some(each.visit_scores("stranger", voice_alone)) for each in promise.conditions]
-    limits = [limit for limit in promise.limits if sum(len(tries[n]) for n in limit.conditions) >= LEAST_VISITS]
-    if not limits:
-        return 0.0
-    single, whole = (_needed(limits, its) for its in ([t[:, 0] for t in tries], [t.max(1) for t in tries]))
-    return max(float((whole - single)[DEFAULT_KNOT]), LEAST_VISIT_MARGIN)
+def _kept(limits: Sequence[Limit], scores: Sequence[np.ndarray], margin: float) -> np.ndarray:
+    """The worst of many kinds is high by chance already, so it gets no margin."""
+    return np.maximum(_needed(limits[:1], scores) + margin, _needed(limits, scores))
 
 
 def thresholds(promise: Promise, rule: np.ndarray, margin: float) -> np.ndarray:
-    """At THRESHOLD_RATES. The worst of many kinds is high by chance already, so it gets no margin."""
-    scores = [some(stranger_scores(each, rule)) for each in promise.conditions]
-    return np.maximum(_needed(promise.limits[:1], scores) + margin, _needed(promise.limits, scores))
+    """For single attempts, at THRESHOLD_RATES."""
+    return _kept(promise.limits, [some(stranger_scores(each, rule)) for each in promise.conditions], margin)
+
+
+def visit_margin(promise: Promise, rule: np.ndarray, margin: float) -> float:
+    """What a visit adds to the rule's threshold. A stranger's tries are alike, so that is far less than three separate
+    chances need. It is 0, which judges a visit at a third of the rate, if the trials hold too few."""
+    voice_alone = rule.copy()
+    voice_alone["matchers"], voice_alone["visit_margin_q12"] = MATCHERS["network"], 1
+    bests = [some(each.visit_scores("stranger", voice_alone)).max(1) for each in promise.conditions]
+    overall, *kinds = promise.limits
+    if sum(len(bests[n]) for n in overall.conditions) < LEAST_VISITS:
+        return 0.0
+    kinds = [kind for kind in kinds if sum(len(bests[n]) for n in kind.conditions) >= LEAST_IN_A_KIND]
+    needed = _kept([overall, *kinds], bests, margin)[DEFAULT_KNOT]
+    return max(float(needed - rule["thresholds_q12"][DEFAULT_KNOT] / 4096), LEAST_VISIT_MARGIN)
 
 
 def as_thresholds_q12(scores: np.ndarray) -> np.ndarray:
