@@ -21,11 +21,13 @@ visit() {
     printf 'try 0 fixtures/%s\n' "$@"
 }
 
-# The last visits: silence is not counted, and the fifth failure holds even the owner for 30 s after it ends.
+# The last visits: a late answer opens nothing, silence is not counted, and the fifth failure holds even the
+# owner for 30 s after it ends.
 verifying() {
     echo "load 0 $1free.profile -" && visit "owner-attempt -" && visit "stranger-attempt -" "silence -"
     echo "load 1 $1phrase.profile -" && visit "owner-phrase-4 -" && visit "owner-attempt -" "owner-phrase-4 -"
     echo "load 2 $1challenge.profile -" && visit "owner-prompt 40917" && visit "owner-prompt 40197" "owner-prompt-late 40917"
+    echo "visit 0 - -" && echo "try 20 fixtures/owner-prompt 40917" && echo "try 0 fixtures/silence 12345"
     echo "wait 86400 - -"
     for n in 1 2 3 4 5; do visit "silence 40917" && visit "owner-prompt 1234$((n + 4))" "silence 40917"; done
     echo "wait 29 - -" && visit "owner-prompt 40917" && echo "wait 1 - -" && visit "owner-prompt 40917"
@@ -48,7 +50,7 @@ echo "Profiles, scores and verdicts equal the host's."
 
 for image in verify enrol; do
     arm-none-eabi-size -A "cortex-m/$image.elf" | awk -v image=$image '
-        $1 ~ /^\.(text|ARM.exidx|data)$/ { flash += $2 } $1 ~ /^\.(data|bss|heap_and_stack)$/ { ram += $2 }
+        $1 ~ /^\.(text|rodata|ARM.exidx|data)$/ { flash += $2 } $1 ~ /^\.(data|bss|heap_and_stack)$/ { ram += $2 }
         END { printf "%s.elf: %d bytes of flash, %d bytes of RAM\n", image, flash, ram }'
 done
 awk 'BEGIN { split("free phrase challenge", modes) }

@@ -1,6 +1,6 @@
 /* A board made of files, for QEMU's semihosting and for the host. It follows the lines of script.txt:
  *   take MODE AUDIO DIGITS     save MODE PROFILE -     load MODE PROFILE -     wait SECONDS - -
- *   visit 0 - -, and then for each of its tries that is asked for: try 0 AUDIO PROMPT
+ *   visit 0 - -, and then for each of its tries that is asked for: try SECONDS_LATE AUDIO PROMPT
  * Lines that it prints with a # are measurements, which differ between CPUs. */
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,17 +9,19 @@
 #include "board.h"
 #include "probes.h"
 
+#define PROMPTS 30240
+
 /* A real DMA's buffer of 100 ms, so that the RAM figure counts it. */
 #define DMA_BLOCKS 5
 #define DMA_SAMPLES (BOARD_RATE / 50)
 
-static uint32_t profile_flash[64000 / 4] __attribute__((section(".profile_flash")));
+static uint32_t profile_flash[65536 / 4] __attribute__((section(".profile_flash")));
 static size_t profile_size, samples_read;
 static FILE *script, *file;
 static spkr_lockout saved_lockout;
 static uint32_t elapsed_ms;
 static char action[8], digits[16];
-static int number;
+static int number, is_line_waiting;
 
 static FILE *open_or_stop(const char *path, const char *mode) {
     FILE *opened = fopen(path, mode);
@@ -28,26 +30,31 @@ static FILE *open_or_stop(const char *path, const char *mode) {
     return opened;
 }
 
-static int read_line(void) {
+/* The line stays the next one until is_line_waiting is cleared. */
+static int next_line_is(const char *wanted) {
     char path[48];
-    if (!script) script = open_or_stop("script.txt", "r");
-    if (file) fclose(file);
-    if (fscanf(script, "%7s %d %47s %15s", action, &number, path, digits) != 4) return file = NULL, 0;
-    file = strcmp(path, "-") ? open_or_stop(path, strcmp(action, "save") ? "rb" : "wb") : NULL;
-    return 1;
+    if (!is_line_waiting) {
+        if (!script) script = open_or_stop("script.txt", "r");
+        if (file) fclose(file);
+        file = NULL;
+        if (fscanf(script, "%7s %d %47s %15s", action, &number, path, digits) != 4) strcpy(action, "stop");
+        else if (strcmp(path, "-")) file = open_or_stop(path, strcmp(action, "save") ? "rb" : "wb");
+        is_line_waiting = 1;
+    }
+    return !strcmp(action, wanted);
 }
 
 board_request board_wait(void) {
-    while (read_line()) {
-        const board_request request = {!strcmp(action, "take")   ? BOARD_ADD_TAKE
-                                       : !strcmp(action, "save") ? BOARD_SAVE_PROFILE
-                                                                 : BOARD_VISIT,
-                                       (spkr_mode)number, strcmp(digits, "-") ? digits : NULL};
-        if (!strcmp(action, "load")) profile_size = fread(profile_flash, 1, sizeof profile_flash, file);
-        else if (!strcmp(action, "wait")) elapsed_ms += 1000 * (uint32_t)number;
-        else if (strcmp(action, "try")) return request;
+    board_action asked = BOARD_STOP;
+    while (asked == BOARD_STOP && !next_line_is("stop")) {
+        if (next_line_is("load")) profile_size = fread(profile_flash, 1, sizeof profile_flash, file);
+        if (next_line_is("wait")) elapsed_ms += 1000 * (uint32_t)number;
+        if (next_line_is("take")) asked = BOARD_ADD_TAKE;
+        if (next_line_is("save")) asked = BOARD_SAVE_PROFILE;
+        if (next_line_is("visit")) asked = BOARD_VISIT;
+        is_line_waiting = 0;
     }
-    return (board_request){BOARD_STOP, SPKR_FREE, NULL};
+    return (board_request){asked, (spkr_mode)number, strcmp(digits, "-") ? digits : NULL};
 }
 
 uint32_t board_elapsed_ms(void) {
@@ -59,20 +66,28 @@ uint32_t board_elapsed_ms(void) {
 /* The number that draws the prompt which the next recording says. */
 uint32_t board_random(void) {
     char drawn[SPKR_PROMPT_DIGITS + 1];
-    if (!read_line() || strcmp(action, "try")) exit(2);
-    uint32_t random = 30239;
-    while (spkr_draw_prompt(random, drawn), random && strcmp(drawn, digits)) random--;
-    return random;
+    if (!next_line_is("try") || !strcmp(digits, "-")) return 0;
+    for (uint32_t random = 0; random < PROMPTS; random++) {
+        spkr_draw_prompt(random, drawn);
+        if (!strcmp(drawn, digits)) return random;
+    }
+    exit(2);
 }
 
 void board_ask(const char *prompt, int is_once_more) {
     printf("ask: %s%s\n", prompt ? prompt : "speak", is_once_more ? ", once more" : "");
+    if (is_line_waiting && !next_line_is("try")) exit(2);
+    if (is_line_waiting) elapsed_ms += 1000 * (uint32_t)number;
+    is_line_waiting = 0;
     samples_read = 0;
     probes_start();
 }
 
 spkr_lockout board_lockout(void) { return saved_lockout; }
-int board_save_lockout(const spkr_lockout *lockout) { return saved_lockout = *lockout, 1; }
+int board_save_lockout(const spkr_lockout *lockout) {
+    saved_lockout = *lockout;
+    return 1;
+}
 void board_unlock(void) { puts("unlocked"); }
 void board_show_delay(uint32_t wait_ms) { printf("delay: %lu s\n", (unsigned long)(wait_ms / 1000)); }
 

@@ -20,6 +20,13 @@ static spkr_enrolment *enrolment;
 static spkr_lockout lockout;
 static size_t work_used;
 
+/* Returns the time since the last call. */
+static uint32_t serve_lockout(void) {
+    const uint32_t elapsed_ms = board_elapsed_ms();
+    spkr_lockout_serve(&lockout, NULL, elapsed_ms);
+    return elapsed_ms;
+}
+
 static spkr_status hear_try(const spkr_model *model, spkr_visit *visit, spkr_claim claim, spkr_result *result) {
     const int needs_hmm = !SPKR_WITH_DTW && spkr_profile_mode(claim.profile) == SPKR_PHRASE;
     const spkr_attempt_options options = {.rate = BOARD_RATE,
@@ -35,6 +42,7 @@ static spkr_status hear_try(const spkr_model *model, spkr_visit *visit, spkr_cla
         if (count < 0) spkr_attempt_audio_lost(attempt);
         else spkr_attempt_push(attempt, samples, (size_t)count);
     }
+    if (serve_lockout() > SPKR_ANSWER_MS && claim.prompt) spkr_attempt_prompt_expired(attempt);
     return spkr_attempt_result(attempt, spkr_attempt_finish(attempt), result);
 }
 
@@ -53,29 +61,30 @@ static visit_outcome hear_visit(const spkr_model *model) {
     spkr_status status = spkr_profile_open(profile_memory, sizeof profile_memory, model, stored, size, &profile);
     if (status == SPKR_OK) status = spkr_visit_init(visit_memory, sizeof visit_memory, 1, &visit);
     if (status != SPKR_OK) board_show_result(status, &result, 0);
-    /* A try in which nobody spoke is given back, and that ends the visit too. */
-    for (int left = SPKR_VISIT_TRIES; status == SPKR_OK && left && spkr_visit_tries_left(visit) == left; left--) {
+    for (int asked = 0; status == SPKR_OK; asked++) {
         char digits[SPKR_PROMPT_DIGITS + 1];
-        spkr_draw_prompt(board_random(), digits);
+        const spkr_step step = spkr_visit_next(visit, board_random(), digits);
+        outcome.opens = step == SPKR_OPEN;
+        if (step != SPKR_ASK) break;
         const spkr_claim claim = {profile, spkr_profile_mode(profile) == SPKR_CHALLENGE ? digits : NULL};
         outcome.prompts += claim.prompt != NULL;
-        board_ask(claim.prompt, left < SPKR_VISIT_TRIES);
+        serve_lockout(); /* the time for an answer starts here */
+        board_ask(claim.prompt, asked > 0);
         status = hear_try(model, visit, claim, &result);
         outcome.guesses += result.is_guess;
         if (result.is_guess && result.score_q12 > SPKR_LIKELY_Q12) outcome.voice = OWNER;
         board_show_result(status, &result, work_used);
     }
-    outcome.opens = status == SPKR_OK && result.verdict == SPKR_ACCEPT;
     return outcome;
 }
 
 static void answer_the_door(const spkr_model *model) {
-    spkr_lockout_serve(&lockout, NULL, board_elapsed_ms());
+    serve_lockout();
     /* Saved as a failure before it is heard, so that cutting the power undoes nothing. */
     if (spkr_lockout_count(&lockout, NULL) && board_save_lockout(&lockout)) {
         const visit_outcome outcome = hear_visit(model);
         if (outcome.opens) board_unlock();
-        spkr_lockout_serve(&lockout, NULL, board_elapsed_ms()); /* a delay starts when the visit ends */
+        serve_lockout(); /* a delay starts when the visit ends */
         if (outcome.opens) spkr_lockout_opened(&lockout, NULL, OWNER);
         else if (outcome.guesses) spkr_lockout_refused(&lockout, NULL, outcome.voice);
         else spkr_lockout_refund(&lockout, outcome.prompts);
