@@ -11,10 +11,11 @@ PROGRAMS := digest test_interface test_kernels test_sizes bench_kernels
 BOARD := ports/cortex-m/firmware.c ports/cortex-m/board_files.c $(B)/fixtures/model_data.c
 
 compile_host := $(CC) -O3
-compile_sanitized := $(CC) -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-# Coverage of the arithmetic would only slow it down.
-compile_fuzzing := clang -O2 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all \
-	-fno-sanitize-coverage=trace-cmp -fsanitize-coverage-ignorelist=tests/fuzz_ignored.txt
+compile_sanitized := $(CC) -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
+# Coverage of the arithmetic would only slow it down, and `check` tries the kernels for undefined behaviour.
+FUZZED := -fsanitize=undefined,fuzzer-no-link -fno-sanitize-recover=all -fno-sanitize-coverage=trace-cmp \
+	-fsanitize-coverage-ignorelist=tests/fuzz_ignored.txt
+compile_fuzzing = clang -O2 -g1 -fsanitize=address $(if $(filter kernels/%,$<),,$(FUZZED))
 compile_aarch64 := aarch64-linux-gnu-gcc -O3 -static
 compile_aarch64-no-simd := aarch64-linux-gnu-gcc -O3 -fno-tree-vectorize -static
 compile_aarch64-clang := clang --target=aarch64-linux-gnu -O2 -static -Wno-unused-command-line-argument
@@ -52,8 +53,8 @@ check: $(addprefix $(B)/sanitized/,test_kernels digest test_interface) $(B)/host
 
 # The corpus stays in the build folder, so that each run goes on from the last.
 fuzz: $(B)/fuzzing/fuzz $(B)/fixtures/model
-	mkdir -p $(B)/corpus && cd $(B) && FIXTURES=fixtures fuzzing/fuzz corpus -max_total_time=$(FUZZ_SECONDS) \
-		-max_len=68 -len_control=0 -verbosity=0 -print_final_stats=1
+	mkdir -p $(B)/corpus && cd $(B) && FIXTURES=fixtures fuzzing/fuzz corpus fixtures/seeds \
+		-max_total_time=$(FUZZ_SECONDS) -max_len=72 -len_control=0 -verbosity=0 -print_funcs=0 -print_final_stats=1
 
 $(B)/fuzzing/fuzz: tests/fuzz.c tests/support.c $(CORE:%.c=$(B)/fuzzing/%.o)
 	$(compile_fuzzing) -fsanitize=fuzzer $(STRICT) $^ -lm -o $@

@@ -40,8 +40,10 @@ int spkr_has_light_groups(const spkr_dense *layer) {
     for (const int8_t *w = layer->weights; w < layer->weights + layer->inputs * layer->outputs; w += 256) {
         int16_t sums[64] = {0}, sizes[64] = {0};
         for (int q = 0; q < 256; q += 64)
-            for (int i = 0; i < 64; i++)
-                sums[i] = (int16_t)(sums[i] + w[q + i]), sizes[i] = (int16_t)(sizes[i] + spkr_abs(w[q + i]));
+            for (int i = 0; i < 64; i++) {
+                sums[i] = (int16_t)(sums[i] + w[q + i]);
+                sizes[i] = (int16_t)(sizes[i] + spkr_abs(w[q + i]));
+            }
         for (int i = 0; i < 64; i += 2) {
             const int16_t twice_heavier_side = (int16_t)(sizes[i] + sizes[i + 1] + spkr_abs(sums[i] + sums[i + 1]));
             heaviest = twice_heavier_side > heaviest ? twice_heavier_side : heaviest;

@@ -72,7 +72,9 @@ static void repeat_attempt(const spkr_model *model, spkr_mode mode, int times) {
                hash(result.evidence_q12, sizeof result.evidence_q12));
     }
     printf("%lu samples\n", (unsigned long)(audio.size / sizeof(int32_t)));
-    free(file.bytes), free(audio.bytes), free(memory);
+    free(file.bytes);
+    free(audio.bytes);
+    free(memory);
 }
 
 int main(int count, char **arguments) {

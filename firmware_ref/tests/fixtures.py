@@ -7,6 +7,7 @@ import sqlite3
 import sys
 from collections.abc import Mapping
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from edge_spkr.audio.sources import load
 from edge_spkr.core.c_arrays import c_source
 from edge_spkr.core.header import RATE
 from edge_spkr.core.model import Model
-from edge_spkr.core.shipped import FIRST_AMENDMENT
+from edge_spkr.core.shipped import BUILT_IN, FIRST_AMENDMENT, calibration_in, serial_section
 from edge_spkr.enrolment import Enrolment
 from edge_spkr_tools.export.files import lean
 
@@ -43,6 +44,14 @@ write_profile(out, model, "phrase", dict.fromkeys(phrases))
 write_profile(out, model, "challenge", DIGIT_TAKES)
 (out / "model_data.c").write_text(c_source(lean(model).data, "spkr_model_data"), encoding="ascii")
 (out / "model").write_bytes(model.data)
+calibration = calibration_in(BUILT_IN["small"])
+sections = {**calibration.sections, "seri": memoryview(serial_section(model.identity, calibration.serial + 1))}
+(out / "next-calibration").write_bytes(calibration._replace(sections=sections).as_amendment())
+
+(out / "seeds").mkdir(exist_ok=True)  # a header of fuzz.c, and an edit, for each target and size of crowd
+for target, (mode, crowd) in product(range(5), enumerate((0, 16, 224))):
+    header = bytes([target, mode, 0, 0, crowd + 9, 0, 0b0110, 8])
+    (out / "seeds" / f"{target}-{mode}").write_bytes(header + bytes([9, 0, 0, 128, 0, 0, 0, 0]))
 
 write_profile(out / "large", large, "challenge", DIGIT_TAKES)
 answer.tofile(out / "large" / "owner-prompt")

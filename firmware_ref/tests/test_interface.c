@@ -41,7 +41,7 @@ static void check_bad_attempts(const spkr_model *model, const spkr_profile *prof
         {SPKR_UNSUPPORTED, work, size, {.rate = SPKR_RATE, .backend = (spkr_backend)99}, claim},
         {SPKR_BAD_ARGUMENT, work, size, {.rate = SPKR_RATE, .false_accept_one_in = 2}, claim},
         {SPKR_UNSUPPORTED_RATE, work, size, {.rate = SPKR_RATE, .false_accept_one_in = 1000000}, claim},
-        {SPKR_UNSUPPORTED_RATE, work, size, {.rate = SPKR_RATE, .false_accept_one_in = 1000, .crowd = 1000}, claim},
+        {SPKR_BAD_ARGUMENT, work, size, {.rate = SPKR_RATE, .crowd = 1000000}, claim},
         {SPKR_BAD_ARGUMENT, work, size, good, {NULL, SPOKEN_PROMPT}},
         {SPKR_BAD_PROMPT, work, size, good, {profile, NULL}},
         {SPKR_BAD_PROMPT, work, size, good, {profile, "4091"}},
@@ -122,6 +122,29 @@ static void check_visits(const spkr_model *model, const spkr_profile *profile, b
     CHECK(try_in(visit, model, right, speech, &result) == SPKR_WRONG_STATE);
 }
 
+static void check_learning(const spkr_model *model, const spkr_profile *profile, blob kept, blob speech) {
+    static uint32_t forgotten[COUNT(room)];
+    SPKR_MEMORY(memory, SPKR_VISIT_BYTES(1));
+    spkr_visit *visit;
+    spkr_result result;
+    spkr_lesson lesson;
+    size_t size = 1;
+    CHECK(spkr_visit_init(memory, sizeof memory, 1, &visit) == SPKR_OK && !spkr_visit_lesson(visit, &lesson));
+    CHECK(spkr_profile_learn(profile, &lesson, NULL, room, &size) != SPKR_OK && !size);
+    CHECK(try_in(visit, model, (spkr_claim){profile, SPOKEN_PROMPT}, speech, &result) == SPKR_OK);
+    CHECK(spkr_visit_lesson(visit, &lesson));
+    CHECK(spkr_profile_learn(profile, &lesson, NULL, (uint8_t *)room + 1, &size) == SPKR_BAD_MEMORY && !size);
+    CHECK(spkr_profile_learn(profile, &lesson, NULL, room, &size) == SPKR_OK && size > kept.size);
+    spkr_profile *taught;
+    void *taught_memory;
+    CHECK(open_profile(model, (blob){room, size}, &taught, &taught_memory) == SPKR_OK);
+    CHECK(spkr_profile_learn(taught, NULL, NULL, forgotten, &size) == SPKR_OK);
+    free(taught_memory);
+    CHECK(open_profile(model, (blob){forgotten, size}, &taught, &taught_memory) == SPKR_OK);
+    CHECK(!taught->learned);
+    free(taught_memory);
+}
+
 static void check_prompts_and_names(void) {
     static char seen[100000];
     char prompt[SPKR_PROMPT_DIGITS + 1];
@@ -136,7 +159,8 @@ static void check_prompts_and_names(void) {
           !strcmp(spkr_verdict_name(SPKR_RETRY), "retry"));
 }
 
-/* The model and a profile of 0.1.0 open as they are, and take their amendment, which no other model does. */
+/* The model and a profile of 0.1.0 open as they are, but accept only once amended. No other model takes that amendment.
+ */
 static void check_the_first_release(const char *folder, spkr_model *newest, blob speech) {
     blob file = read_file(folder, "model-0.1.0"), kept = read_file(folder, "profile-0.1.0"),
          amendment = read_file(folder, "amendment");
@@ -151,16 +175,18 @@ static void check_the_first_release(const char *folder, spkr_model *newest, blob
         CHECK(open_profile(model, kept, &profile, &profile_memory) == SPKR_OK);
         CHECK(attempt(model, &options, (spkr_claim){profile, SPOKEN_PROMPT}, speech, 320, &results[amended]) ==
               SPKR_OK);
-        CHECK(results[amended].verdict == SPKR_ACCEPT);
+        CHECK((results[amended].verdict == SPKR_ACCEPT) == amended);
         CHECK(attempt(newest, &options, (spkr_claim){profile, SPOKEN_PROMPT}, speech, 320, &(spkr_result){0}) ==
               SPKR_OTHER_MODEL);
         free(profile_memory);
     }
-    CHECK(abs(results[0].score_q12 - 61242) < 400 &&
-          results[1].score_q12 != results[0].score_q12); /* tests/frozen has the first */
+    CHECK(results[0].evidence_q12[SPKR_E_COSINE] > 2048 && results[0].threshold_q12 > results[1].threshold_q12);
     CHECK(spkr_model_amend(newest, amendment.bytes, amendment.size) == SPKR_OTHER_MODEL);
     CHECK(spkr_model_amend(model, amendment.bytes, amendment.size - 4) == SPKR_TRUNCATED);
-    free(file.bytes), free(kept.bytes), free(amendment.bytes), free(memory);
+    free(file.bytes);
+    free(kept.bytes);
+    free(amendment.bytes);
+    free(memory);
 }
 
 int main(int count, char **arguments) {
@@ -178,9 +204,14 @@ int main(int count, char **arguments) {
     check_attempt_out_of_order(model, profile, speech);
     check_enrolment_out_of_order(model);
     check_visits(model, profile, speech);
+    check_learning(model, profile, kept, speech);
     check_prompts_and_names();
     check_the_first_release(arguments[1], model, speech);
-    free(model_file.bytes), free(kept.bytes), free(speech.bytes), free(memory), free(profile_memory);
+    free(model_file.bytes);
+    free(kept.bytes);
+    free(speech.bytes);
+    free(memory);
+    free(profile_memory);
     puts("Damaged files and misuse give errors.");
     return 0;
 }
