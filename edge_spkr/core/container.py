@@ -25,13 +25,13 @@ def pack(given: Mapping[str, bytes | memoryview | None], magic: bytes = b"ESPM",
     return magic + struct.pack("<I", zlib.crc32(checked)) + checked
 
 
-def version(data: bytes) -> int:
+def version(data: bytes | memoryview) -> int:
     return int(_HEADER.unpack_from(data)[2])
 
 
-def fingerprint(data: bytes) -> bytes:
+def fingerprint(data: bytes | memoryview) -> bytes:
     """The header, with its checksum and size."""
-    return data[: _HEADER.size]
+    return bytes(data[: _HEADER.size])
 
 
 def unpack(data: memoryview) -> dict[str, memoryview]:

@@ -27,7 +27,7 @@ def kernel_sets() -> list[str]:
 class Model(ModelFile):
     """It is brought up to date as it opens, in format and calibration. Its profiles stay valid."""
 
-    def __init__(self, data: bytes, subject: str = "the model") -> None:
+    def __init__(self, data: bytes | memoryview, subject: str = "the model") -> None:
         super().__init__(data, subject)
         self.opened_from = container.fingerprint(data)
         if changes := upgrade.changes_for(self):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import hmac
 import os
 from typing import NamedTuple
 
@@ -48,6 +46,8 @@ def set_number(store: Store, name: str, number: int | None) -> int:
 
 
 def _hashed(code: str, salt: bytes) -> bytes:
+    import hashlib  # OpenSSL takes 3 MB, which verifying a voice has no need of
+
     return salt + hashlib.scrypt(code.encode(), salt=salt, n=2**14, r=8, p=1)
 
 
@@ -68,6 +68,8 @@ def set_code(store: Store, name: str, code: str | None) -> int:
 
 def whose_code(store: Store, number: int, code: str) -> str | None:
     """It takes as long for a number that nobody has."""
+    import hmac
+
     rows = store.query("SELECT name, code FROM codes WHERE number = ? AND code IS NOT NULL", number)
     name, stored = rows[0] if rows else (None, bytes(_SALT_BYTES))
     return name if hmac.compare_digest(_hashed(code, stored[:_SALT_BYTES]), stored) else None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from pathlib import Path
 from typing import Any
@@ -25,6 +24,8 @@ def _copy(store: Store, pin: dict[str, Any]) -> Path:
 
 def _content(path: Path, pin: dict[str, Any]) -> bytes | None:
     """None unless it is the pinned file."""
+    import hashlib  # OpenSSL takes 3 MB, which a store with no embedder has no need of
+
     try:
         content = path.read_bytes()
     except OSError:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..core.model import Model
+from ..core.model_file import read_in_place
 from ..core.shipped import CALIBRATED_SECTIONS
 from ..errors import StoreError, UsageError
 from . import embedder_files
@@ -15,6 +16,18 @@ def pinned(store: Store) -> str | None:
 
 def identities(store: Store) -> list[str]:
     return [row[0] for row in store.query("SELECT identity FROM models ORDER BY identity")]
+
+
+def opened(store: Store, identity: str, known: Model | None) -> Model | None:
+    """`known` itself if it was opened from the same bytes, of which only the header is then read."""
+    with store.reading() as db:
+        rows = store.query("SELECT rowid FROM models WHERE identity = ?", identity)
+        if not db or not rows:
+            return None
+        with db.blobopen("models", "data", rows[0][0], readonly=True) as blob:
+            if known and known.opened_from == blob[: len(known.opened_from)]:
+                return known
+            return Model(read_in_place(blob.read, len(blob)), f"a model in {store.path}")
 
 
 def data_of(store: Store, identity: str) -> bytes | None:

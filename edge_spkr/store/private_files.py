@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from pathlib import Path
 
 
@@ -22,6 +21,8 @@ def write_privately(path: Path, content: bytes) -> None:
         path.write_bytes(content)
         return
     path = path.resolve()
+    import tempfile  # it brings shutil and three compressors, which reading a store has no need of
+
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         (partial := Path(folder) / "partial").touch(0o600)
         with partial.open("wb") as file:

@@ -11,7 +11,6 @@ from functools import cache
 from itertools import groupby
 from pathlib import Path
 
-from ..core import container
 from ..core.calibration_table import rarest_rate
 from ..core.model import Model, Profile
 from ..core.shipped import newest_identity
@@ -96,10 +95,8 @@ class Roster:
 
     def _model(self, identity: str) -> Model | None:
         if identity not in self._checked:
-            data, known = models.data_of(self.store, identity), self._models.pop(identity, None)
-            if data is not None:
-                is_same = known and known.opened_from == container.fingerprint(data)
-                self._models[identity] = known if known and is_same else Model(data, f"a model in {self.store.path}")
+            if model := models.opened(self.store, identity, self._models.pop(identity, None)):
+                self._models[identity] = model
             self._checked.add(identity)
         return self._models.get(identity)
 
