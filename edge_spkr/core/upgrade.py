@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from . import container, shipped
-from .calibration_table import DEFAULT_KNOT, TABLE, raised, read_settings, read_table
+from .calibration_table import DEFAULT_KNOT, raised, read_settings, read_table
 from .header import MODES
 from .model_file import ModelFile
 
@@ -16,9 +16,10 @@ _EARLIER_THRESHOLDS = {
     ("ebf486b4ab6d6259", 2): (16054, 18569, 21514),
     ("fb57fd066d104dac", 2): (19527, 20751, 21250),
 }
+Changes = dict[str, bytes | memoryview | None]
 
 
-def site_raise(model: ModelFile) -> np.ndarray:
+def _site_raise(model: ModelFile) -> np.ndarray:
     """By mode, in Q12: how far above the shipped thresholds a site has put its own."""
     if earlier := _EARLIER_THRESHOLDS.get((model.identity, model.version)):
         return np.maximum(_written_thresholds(model) - earlier, 0).astype("<i4")
@@ -35,20 +36,26 @@ def _written_thresholds(model: ModelFile) -> np.ndarray:
     ]
 
 
-def _in_todays_format(model: ModelFile) -> dict[str, bytes | memoryview | None]:
-    changes: dict[str, bytes | memoryview | None] = {"tune": read_settings(model).tobytes(), "cal1": None}
+def _in_todays_format(model: ModelFile) -> Changes:
+    changes: Changes = {"tune": read_settings(model).tobytes(), "cal1": None}
     for tag in model.sections.keys() & {"calb", "cal0"}:
         with_it = container.pack({**model.sections, "calb": model.sections[tag]}, version=model.version)
         changes[tag] = read_table(ModelFile(with_it)).tobytes()
     return changes
 
 
-def changes_for(model: ModelFile) -> dict[str, bytes | memoryview | None]:
+def with_newest_calibration(model: ModelFile, newest: shipped.Calibration) -> ModelFile:
+    return ModelFile(container.pack({**model.sections, **newest.sections, "ocoh": None}))
+
+
+def changes_for(model: ModelFile) -> Changes:
     """Sections to replace, or with None to remove. A site's own fit gives way to a newer shipped one, but thresholds
     stay as far above the shipped ones as the site had put them."""
     newest = shipped.calibrations().get(model.identity)
     if newest and newest.serial > model.serial:
-        table, amounts = np.frombuffer(newest.sections["calb"], TABLE).reshape(()), site_raise(model)
-        calibration = {"calb": raised(table, amounts).tobytes(), "site": amounts.tobytes() if amounts.any() else None}
-        return {**newest.sections, **calibration, "ocoh": None, "cal1": None}
+        changes: Changes = {**newest.sections, "ocoh": None, "cal1": None}
+        if (amounts := _site_raise(model)).any():
+            table = raised(read_table(with_newest_calibration(model, newest)), amounts)
+            changes |= {"calb": table.tobytes(), "site": amounts.tobytes()}
+        return changes
     return _in_todays_format(model) if model.version < container.VERSIONS[b"ESPM"] else {}

@@ -20,13 +20,14 @@ from edge_spkr.core.calibration_table import (
     ADDING,
     DEFAULT_KNOT,
     MOST_COHORT,
-    TABLE,
     THRESHOLD_RATES,
     cohort_section,
     rarest_rate,
     read_table,
 )
 from edge_spkr.core.header import BACKENDS, EVIDENCE, EVIDENCE_NAMES, MODES
+from edge_spkr.core.model import Model
+from edge_spkr.core.upgrade import with_newest_calibration
 from edge_spkr.enrolment import Enrolment
 from edge_spkr.errors import UsageError
 from edge_spkr.evaluation.corpus import find_clips
@@ -131,7 +132,7 @@ def calibrate_store(verifier: Verifier, folder: Path, mode: Mode | None = None) 
 
     if change != "none":
         verifier.recalibrate(
-            model, model.with_sections({**sections, "calb": table.tobytes(), "site": _raise(model.identity, table)})
+            model, model.with_sections({**sections, "calb": table.tobytes(), "site": _raise(model, table)})
         )
     counts = [sum(len(each.of(kind)) for each in used) for kind in ("owner", "stranger")]
     before = Rates.of([(half, old) for half in within_halves]) if has_threshold else None
@@ -140,15 +141,13 @@ def calibrate_store(verifier: Verifier, folder: Path, mode: Mode | None = None) 
     )
 
 
-def _raise(identity: str, table: np.ndarray) -> bytes | None:
+def _raise(model: Model, table: np.ndarray) -> bytes | None:
     """By mode, how far above the shipped thresholds these are. It outlasts this calibration."""
-    if not (newest := shipped.calibrations().get(identity)):
+    if not (newest := shipped.calibrations().get(model.identity)):
         return None
-    own, usual = (
-        each["rules"]["thresholds_q12"][:, 0, DEFAULT_KNOT]
-        for each in (table, np.frombuffer(newest.sections["calb"], TABLE)[0])
-    )
-    return bytes(np.maximum(own - usual, 0).astype("<i4"))
+    usual = read_table(with_newest_calibration(model, newest))
+    above = (table["rules"]["thresholds_q12"] - usual["rules"]["thresholds_q12"])[:, 0, DEFAULT_KNOT]
+    return bytes(above.clip(0).astype("<i4"))
 
 
 def _usable(evidence: Evidence, folder: Path) -> Evidence:
