@@ -8,7 +8,7 @@ from pathlib import Path
 
 import edge_spkr
 
-from . import frontend, identify, inputs, network, peers, stages
+from . import frontend, identify, inputs, network, peers, phone, stages
 from .timing import Subject, Table
 
 PARTS = {
@@ -18,6 +18,7 @@ PARTS = {
     "files": ("The verify command, in a new process", inputs.measure_files),
     "network": ("The network alone", network.measure),
     "identify": ("Identifying", identify.measure),
+    "phone": ("The phone app's core", phone.measure),
     "stages": ("Cost by stage", stages.measure),
 }
 

@@ -70,7 +70,7 @@ def streamed(attempt: Attempt, blocks: list[np.ndarray]) -> Result:
 
 
 def cpu_seconds(work: dict[str, Callable[[], object]], rounds: int = 41) -> dict[str, float]:
-    """The median of each. They take turns, so that a busy spell falls on all alike."""
+    """The best of each, as other load only ever adds. They take turns, so that a busy spell falls on all alike."""
     times: dict[str, list[float]] = {name: [] for name in work}
     for _ in range(rounds):
         for name, run in work.items():
@@ -78,7 +78,7 @@ def cpu_seconds(work: dict[str, Callable[[], object]], rounds: int = 41) -> dict
             started = time.process_time()
             run()
             times[name].append(time.process_time() - started)
-    return {name: float(np.median(each)) for name, each in times.items()}
+    return {name: min(each) for name, each in times.items()}
 
 
 def by_network(subject: Subject, seconds: Callable[[Subject], dict[str, float]]) -> Table:
