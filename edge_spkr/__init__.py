@@ -5,7 +5,7 @@ from .core.delays import LockoutPolicy
 from .enrolment import Enrolment
 from .errors import AudioError, EdgeSpkrError, EnrolmentRefused, MicrophoneError, ModelError, StoreError, UsageError
 from .prompts import Prompt
-from .results import Candidate, Progress, Result
+from .results import Candidate, LeftOut, Progress, Result
 from .store.lockout import Lockout
 from .store.roster import Person
 from .terms import Backend, Mode, Reason, Verdict
@@ -20,6 +20,7 @@ __all__ = [
     "EdgeSpkrError",
     "Enrolment",
     "EnrolmentRefused",
+    "LeftOut",
     "Lockout",
     "LockoutPolicy",
     "MicrophoneError",

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from .core.header import RATE, TAKES_WANTED
 from .core.model import Profile
 from .errors import EnrolmentRefused
 from .prompts import plain_digits
-from .results import Progress
+from .results import LeftOut, Progress
 from .terms import Mode
 from .wording import ADVICE, DROPPED_ZERO
 
@@ -28,8 +29,8 @@ _NOTHING = Audio(np.zeros(0, np.int32), RATE)
 class Enrolment:
     """A profile in the making. `Verifier.enrolment` makes it, and it belongs to one thread at a time.
 
-    Add takes until `progress.percent` is 100, and then finish. A take that is refused is left out, and one that
-    proves unlike the others is dropped again, so that only that one need be repeated.
+    Add takes until `progress.percent` is 100, and then finish. A take that is bad, or that proves unlike the
+    others, costs only that take: it goes into `progress.left_out`, and the rest are kept.
 
     Example:
         >>> enrolment = verifier.enrolment("cy")
@@ -55,7 +56,7 @@ class Enrolment:
         self._kept: list[tuple[int, str]] = []  # each good take's number and label
         self._core = CoreEnrolment(scoring.model, self.mode, extend, guided=guided)
         self.progress = Progress.from_core(self.mode, self._core.progress())
-        self._dropped: EnrolmentRefused | None = None
+        self._refused: list[LeftOut] = []
         self._start = _NOTHING  # of the take being heard
 
     def add(
@@ -94,12 +95,23 @@ class Enrolment:
     def _end_take(self, label: str) -> Progress:
         embedder, start, self._start = self._scoring.embedder, self._start, _NOTHING
         core = self._core.end_take(embedder.vector(self._scoring.model, start) if embedder else None)
-        self.progress = Progress.from_core(self.mode, core)
-        if self.progress.kept:
+        progress = Progress.from_core(self.mode, core)
+        if progress.kept:
             self._kept.append((self._offered, label))
-            self._dropped = self._refusal(core) if core.take >= 0 else None
+        else:
+            self._refused.append(LeftOut(self._offered, label, progress.reason, progress.advice))
         self._offered += 1
+        self.progress = replace(progress, left_out=self._left_out())
         return self.progress
+
+    def _left_out(self) -> tuple[LeftOut, ...]:
+        reasons = [self._core.take_reason(index) for index in range(len(self._kept))]
+        dropped = [
+            LeftOut(take, label, reason, ADVICE[reason])
+            for (take, label), reason in zip(self._kept, reasons, strict=True)
+            if reason != "match"
+        ]
+        return tuple(sorted(self._refused + dropped, key=lambda each: each.take))
 
     def require(
         self, take: Source, text: str | None = None, *, sample_rate: int | None = None, channel: int | None = None
@@ -116,34 +128,40 @@ class Enrolment:
         return self._core.embedding(len(self._kept) - 1)
 
     def finish(self) -> Profile:
-        """Checks the takes against each other, saves the profile and returns it.
+        """Checks the takes against each other, saves the profile and returns it. `progress` is then final.
 
         Raises:
-            EnrolmentRefused: The takes are too few, disagree, or are audio that the calibration does not cover.
+            EnrolmentRefused: The good takes are too few, too few agree, or the calibration does not cover the audio.
         """
-        data, progress = self._core.finish()
+        data, core = self._core.finish()
+        final = Progress.from_core(self.mode, core)
+        self.progress = replace(final, kept=bool(data), left_out=self._left_out())
         if not data:
-            refusal = self._refusal(progress)
-            lacks_the_dropped = self.mode == "phrase" and refusal.reason == "too_few_takes"
-            raise (self._dropped if lacks_the_dropped else None) or refusal
+            raise self._refusal(core.lacking_ms)
         profile = Profile(self._scoring.model, data, self.name)
         if self._save:
             self._save(profile)
         return profile
 
-    def _refusal(self, core: Any) -> EnrolmentRefused:
-        progress = Progress.from_core(self.mode, core)
-        if core.take >= 0:
-            number, label = self._kept[core.take]
-            return EnrolmentRefused(f"{label}: {ADVICE[progress.reason]}", progress.reason, number)
-        message = progress.advice
-        if progress.reason == "too_short" and core.lacking_ms:
-            message = (
+    def _refusal(self, lacking_ms: int) -> EnrolmentRefused:
+        progress = self.progress
+        is_lacking = progress.reason == "too_few_takes" or (progress.reason == "too_short" and lacking_ms)
+        lacking = self._what_is_lacking(lacking_ms) if is_lacking else ""
+        # The cause is a take that was left out: for this very reason, or for any if too little remains.
+        cause = next((each for each in progress.left_out if is_lacking or each.reason == progress.reason), None)
+        if cause:
+            return EnrolmentRefused(f"{cause} {lacking}".rstrip(), cause.reason, cause.take)
+        return EnrolmentRefused(lacking or progress.advice, progress.reason)
+
+    def _what_is_lacking(self, lacking_ms: int) -> str:
+        progress = self.progress
+        if progress.reason == "too_short":
+            return (
                 f"That is only {progress.speech_seconds:.1f} s of speech, pauses aside. Give at least "
-                f"{math.ceil(core.lacking_ms / 1000)} s more; 15 s in all is best."
+                f"{math.ceil(lacking_ms / 1000)} s more; 15 s in all is best."
             )
-        if self.mode == "challenge" and progress.reason == "too_few_takes":
-            lacking = [str(digit) for digit, takes in enumerate(progress.digit_takes) if takes < TAKES_WANTED]
-            message += f" Still lacking: {' '.join(lacking)}."
-            message += f" {DROPPED_ZERO}" if lacking == ["0"] else ""
-        return EnrolmentRefused(message, progress.reason)
+        if self.mode != "challenge":
+            return "" if progress.left_out else progress.advice
+        digits = [str(digit) for digit, takes in enumerate(progress.digit_takes) if takes < TAKES_WANTED]
+        hint = f" {DROPPED_ZERO}" if digits == ["0"] else ""
+        return f"{progress.advice} Still lacking: {' '.join(digits)}.{hint}"

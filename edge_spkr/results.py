@@ -88,12 +88,25 @@ class Result:
 
 
 @dataclass(frozen=True)
+class LeftOut:
+    """A take that is not in the profile. `take` counts from 0 among all that were given, and `label` names its file."""
+
+    take: int
+    label: str
+    reason: Reason
+    advice: str
+
+    def __str__(self) -> str:
+        return f"{self.label}: {self.advice}"
+
+
+@dataclass(frozen=True)
 class Progress:
     """How an enrolment stands after a take.
 
     `kept` says whether the take was good. `reason` is `"match"`, or says what was wrong with it or with an earlier take
     that must now be said again, and `advice` is that in words. `takes` of `takes_wanted` are in. For the next take,
-    show `request`, and ask for `digit` unless it is None.
+    show `request`, and ask for `digit` unless it is None. `left_out` has every take so far that was no use.
     """
 
     mode: Mode
@@ -107,6 +120,7 @@ class Progress:
     next_digit: int = 0
     snr_db: float = 0.0
     gave_up: bool = False  # after too many bad takes
+    left_out: tuple[LeftOut, ...] = ()
 
     @classmethod
     def from_core(cls, mode: Mode, core: Any) -> Progress:

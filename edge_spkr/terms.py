@@ -28,6 +28,8 @@ Reason = Literal[
     "other_talk",
     "repeated_take",
     "prompt_expired",
+    "whispered",
+    "swapped_samples",
     "nobody_enrolled",
     "unknown_name",
     "disabled",

@@ -23,7 +23,7 @@ compile_aarch64-clang := clang --target=aarch64-linux-gnu -O2 -static -Wno-unuse
 compile_pi-os-32 := arm-linux-gnueabihf-gcc -O3 -marm -march=armv6 -mfpu=vfp -static
 compile_armv6 := arm-linux-gnueabi-gcc -O3 -marm -mcpu=arm1176jzf-s -static
 # The lock carries only what it uses.
-LEAN := -DSPKR_SMALL_DEVICE=1 -DSPKR_WITH_CLASSICAL=0 -DSPKR_WITH_DTW=0 -DSPKR_WITH_RESAMPLER=0 \
+LEAN := -DSPKR_SMALL_DEVICE=1 -DSPKR_WITH_CLASSICAL=0 -DSPKR_WITH_DTW=0 -DSPKR_WITH_RESAMPLER=0 -DSPKR_WITH_STRETCHES=0 \
 	-DSPKR_ENROLLED_WORD_SECONDS=36
 compile_lean := $(CC) -O1 $(LEAN)
 # What runs for each frame is compiled for speed, and the rest for size.

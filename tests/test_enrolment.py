@@ -1,5 +1,6 @@
 """Enrolments that would be useless are refused, and guided ones ask again for no more than they must."""
 
+import itertools
 import pickle
 from collections import Counter
 from contextlib import suppress
@@ -46,8 +47,76 @@ def test_two_people_in_one_file(verifier):
 
 @pytest.mark.parametrize(("mode", "clip"), [("free", "owner-take-1"), ("phrase", "owner-phrase-1")])
 def test_one_file_given_three_times(verifier, mode, clip):
-    refused = refusal(verifier, [synthetic(clip)] * 3, mode)
+    refused = refusal(verifier, [synthetic(clip)[: 5 * RATE]] * 3, mode)
     assert (refused.reason, refused.take) == ("repeated_take", 1)
+
+
+def test_a_loop_of_one_short_recording_is_refused(verifier):
+    assert refusal(verifier, np.tile(speech.reader(0)[1][: 3 * RATE // 2 + 70], 10)).reason == "repeated_take"
+
+
+@pytest.mark.parametrize("mode", ["free", "phrase"])
+def test_a_device_that_speaks_in_every_take_is_never_stored(verifier, mode):
+    device = television()[3 * RATE : 9 * RATE // 2]
+    own = speech.reader(0)[:3] if mode == "free" else [say(digit_speakers()[2], "150", take) for take in range(3)]
+    takes = [
+        np.concatenate([np.zeros(3000 + 1111 * n), device, np.zeros(RATE // 3), take * LEVEL / take.std()])
+        for n, take in enumerate(own)
+    ]
+    noisy = [take + hiss(len(take) / RATE, LEVEL / 20, n) for n, take in enumerate(takes)]
+    assert refusal(verifier, noisy, mode).reason == "repeated_take"
+
+
+def test_bad_takes_among_enough_good_ones_are_left_out_and_named(verifier):
+    owner, stranger = speech.reader(0), speech.reader(3)
+    progress = verifier.enroll("mixed", [owner[0], hiss(3), stranger[0], *owner[1:3]], sample_rate=RATE)
+    assert [(each.take, each.reason) for each in progress.left_out] == [(1, "no_speech"), (2, "voices_differ")]
+    assert not verifier.enroll("clean", owner[:3], sample_rate=RATE).left_out
+    for backend in ("default", "classic"):
+        mixed, clean = (
+            verifier.verify(name, stranger[0], sample_rate=RATE, backend=backend) for name in ("mixed", "clean")
+        )
+        assert mixed.score == pytest.approx(clean.score, abs=0.7)
+
+
+def test_two_takes_cannot_outvote_a_third(verifier):
+    refused = refusal(verifier, [*speech.reader(0)[:2], speech.reader(3)[0]])
+    assert (refused.reason, refused.take) == ("voices_differ", 2)
+
+
+def test_a_housemate_who_speaks_once_costs_a_guided_enrolment_one_take(verifier):
+    owner, enrolment = speech.reader(0), verifier.enrolment("owner")
+    takes = iter([owner[0], owner[1], speech.reader(3)[0], *owner[2:]])
+    while enrolment.progress.percent < 100:
+        enrolment.add(next(takes), sample_rate=RATE)
+    assert [(each.take, each.reason) for each in enrolment.progress.left_out] == [(2, "voices_differ")]
+    assert enrolment.finish() and not verifier.verify("owner", speech.reader(3)[0], sample_rate=RATE)
+
+
+def test_a_stranger_who_says_one_take_of_a_phrase_gains_nothing(verifier):
+    for number, (owner, stranger) in enumerate(itertools.permutations(digit_speakers()[:8], 2)):
+        with suppress(EnrolmentRefused):
+            takes = [say(owner, "150", 0), say(owner, "150", 1), say(stranger, "150", 2)]
+            verifier.enroll(str(number), takes, mode="phrase", sample_rate=RATE)
+            assert not verifier.verify(str(number), say(stranger, "150", 4), sample_rate=RATE)
+    assert len(verifier.people()) <= 10
+
+
+def test_added_files_that_each_hold_the_owner_and_then_a_stranger_are_refused(verifier):
+    owner = speech.reader(0)
+    verifier.enroll("owner", owner[:2], sample_rate=RATE)
+    for stranger in map(speech.reader, range(1, 6)):
+        takes = [np.append(owner[2 + n], stranger[n][: 3 * RATE] * owner[0].std() / stranger[0].std()) for n in (0, 1)]
+        with pytest.raises(EnrolmentRefused, match="another person"):
+            verifier.enroll("owner", takes, add=True, sample_rate=RATE)
+
+
+def test_three_different_strings_of_digits_are_seldom_a_phrase(verifier):
+    for speaker in digit_speakers():
+        with suppress(EnrolmentRefused):
+            takes = [say(speaker, digits, take) for take, digits in enumerate(("150", "827", "493"))]
+            verifier.enroll(speaker, takes, mode="phrase", sample_rate=RATE)
+    assert len(verifier.people()) <= 2
 
 
 def test_a_phrase_take_of_other_words_or_by_another_person_is_named(verifier):
@@ -105,20 +174,17 @@ def test_a_television_alone_enrols_nobody_and_is_named(verifier, doorway, mode, 
     with pytest.raises(EnrolmentRefused) as refused:
         gather_takes(enrolment, Listener(doorway, MODEL), lambda progress: None)
         enrolment.finish()
-    assert refused.value.reason in ("other_talk", "too_noisy", "words_differ")  # the last if it pauses like a person
+    # The last two if it pauses like a person.
+    assert refused.value.reason in ("other_talk", "too_noisy", "words_differ", "voices_differ")
 
 
 @pytest.mark.parametrize(("mode", "phrase"), [("phrase", "150"), ("challenge", "")])
-def test_the_near_voice_enrols_over_a_television_or_the_television_is_named(verifier, doorway, mode, phrase):
+def test_the_near_voice_enrols_over_a_television(verifier, doorway, mode, phrase):
     doorway.surround(television() / 10)
-    speaker = digit_speakers()[8]  # who speaks steadily
-    try:
-        enrol_guided(doorway, verifier.enrolment(speaker, mode=mode), Porch(False), phrase)
-    except EnrolmentRefused as refused:
-        assert refused.reason in ("other_talk", "too_noisy")
-    else:
-        prompt = None if phrase else "40917"
-        assert verifier.verify(speaker, say(speaker, phrase or prompt, 6), sample_rate=RATE, prompt=prompt)
+    speaker, prompt = digit_speakers()[8], None if phrase else "40917"  # who speaks steadily
+    enrol_guided(doorway, verifier.enrolment(speaker, mode=mode), Porch(False), phrase)
+    assert verifier.verify(speaker, say(speaker, phrase or prompt, 6), sample_rate=RATE, prompt=prompt)
+    assert not verifier.verify(speaker, television()[: 4 * RATE], sample_rate=RATE, prompt=prompt)
 
 
 @pytest.mark.parametrize("number", [5, 6, 8])

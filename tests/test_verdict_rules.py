@@ -94,7 +94,7 @@ def people(tmp_path_factory):
         for mode in ("free", "phrase", "challenge"):
             enrol_synthetic(verifier, mode, mode)
         takes = [synthetic_digits("40917") + hiss(len(synthetic_digits("40917")) / RATE, 1e-3, n) for n in range(3)]
-        takes = [np.delete(take, np.s_[:: 20 + 15 * n]) for n, take in enumerate(takes)]
+        takes = [np.delete(take, np.s_[::step]) for step, take in zip((14, 28, 9999), takes, strict=True)]
         verifier.enroll("other phrase", takes, mode="phrase", sample_rate=RATE)
         yield verifier
 

@@ -12,8 +12,9 @@ from edge_spkr.attempt import Attempt, Scoring
 from edge_spkr.core.attempt import Claim
 from edge_spkr.core.calibration_table import read_table
 from edge_spkr.enrolment import Enrolment
+from edge_spkr_tools.calibration.enrolment_checks import accept_any_agreement
 from support import speech
-from support.speech import MODEL, RATE, enrol_synthetic, hiss, synthetic, synthetic_digits
+from support.speech import MODEL, RATE, enrol_synthetic, hiss, real_digits, synthetic, synthetic_digits
 
 BACKENDS = ["default", "dtw", "hmm"]
 
@@ -133,8 +134,7 @@ def test_natural_digit_strings_fit_their_own_prompt_best():
         if row["sex"] == "m" and set(row["text"].split()) <= set(names)
     ]
     table = read_table(MODEL)
-    table["checks"]["same_voice_base_q12"] = table["checks"]["same_words_base_q12"] = -4096
-    table["checks"]["least_word_lead_q12"] = table["checks"]["least_voice_lead_q12"] = 0
+    accept_any_agreement(table["checks"])
     scoring, teachers = Scoring(MODEL.with_sections({"calb": table.tobytes()})), set()
     enrolment = Enrolment(scoring, "many", "challenge")
     for digits, row in strings:
@@ -163,8 +163,8 @@ def test_a_challenge_enrolment_names_the_digits_that_it_lacks(verifier):
         )
 
 
-@pytest.mark.parametrize(("faint", "enrols"), [([6], True), ([6, 16], False), ([1, 2, 3, 4], False)])
-def test_a_faint_digit_or_two_does_not_waste_an_enrolment(verifier, faint, enrols):
+@pytest.mark.parametrize(("faint", "enrols"), [([6, 16], True), ([6, 16, 26], False), (range(9), False)])
+def test_a_few_faint_digits_do_not_waste_an_enrolment(verifier, faint, enrols):
     texts = list("0123456789" * 3)
     takes = [hiss(0.5) if n in faint else np.pad(synthetic_digits(digit), 7 * n) for n, digit in enumerate(texts)]
     with contextlib.nullcontext() if enrols else pytest.raises(EnrolmentRefused, match="Still lacking"):
@@ -242,24 +242,42 @@ def test_added_digits_must_be_the_ones_named(verifier):
     assert add(0, "0123456789", list("0123456789")).percent == 100
 
 
-def test_profiles_fit_in_64_kb(people, real_person):
-    assert max(len(profile.data) for profile in people.profiles() + real_person.profiles()) <= 64_000
+@pytest.mark.parametrize("mode", ["phrase", "challenge"])
+def test_the_profile_of_the_longest_words_fits_in_64_kb(verifier, mode):
+    """The speaker is so slow that the templates must be thinned to fit."""
+    texts = ["1508273946"] * 3 if mode == "phrase" else list("0123456789" * 3)
+    takes = [at_tempo(real_digits(0, text, 3 * n // len(texts)), 0.7) for n, text in enumerate(texts)]
+    verifier.enroll("owner", takes, mode=mode, texts=texts if mode == "challenge" else None, sample_rate=RATE)
+    assert 58_000 < len(verifier.profile("owner").data) <= 64_000
 
 
-def test_searching_only_plausible_voices_changes_no_answer(verifier):
+@pytest.mark.parametrize("mode", ["phrase", "challenge"])
+def test_searching_only_plausible_voices_changes_no_answer(verifier, mode):
     """Among a few people every claim's words are searched as they come, and in a crowd only afterwards."""
-    for number in range(6):
-        speech.enrol_real_digits(verifier, str(number), number)
-    profiles, accepts = verifier.profiles(), 0
-    for number, take, said in itertools.product(range(8), range(4, 8), ("40917", "40971")):
-        answers = []
-        for copies in (1, 6):
-            claims = [Claim(profile, "40917") for profile in profiles * copies]
-            attempt = Attempt(Scoring(profiles[0].model), claims, RATE, crowd=len(profiles))
-            attempt.push(speech.real_digits(number, said, take))
-            result = attempt.finish()
-            assert bool(result) == any(attempt.results())
-            answers.append((result.verdict, result.name, result.score))
-        assert answers[0] == answers[1]
-        accepts += bool(result)
-    assert accepts >= 4
+    for number in range(4):
+        if mode == "challenge":
+            speech.enrol_real_digits(verifier, str(number), number)
+        else:
+            takes = [real_digits(number, "40917", take) for take in range(3)]
+            verifier.enroll(str(number), takes, mode=mode, sample_rate=RATE)
+    profiles, answers = verifier.profiles(), []
+    for number, take, said in itertools.product(range(5), (4, 5), ("40917", "40971")):
+        few, crowd = (
+            Attempt(
+                Scoring(profiles[0].model),
+                [Claim(each, "40917" if mode == "challenge" else None) for each in listed],
+                RATE,
+                crowd=1,
+            )
+            for listed in (profiles, profiles * 9)
+        )
+        for attempt in (few, crowd):
+            attempt.push(real_digits(number, said, take))
+        answers.append(few.finish())
+        fields = [
+            (each.verdict, each.reason, each.name, each.score, each.word_score)
+            for each in (answers[-1], crowd.finish())
+        ]
+        assert fields[0] == fields[1]
+    assert sum(map(bool, answers)) >= 6
+    assert any(each.reason == "other_words" and each.score > each.threshold for each in answers)

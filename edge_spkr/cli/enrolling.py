@@ -107,8 +107,9 @@ def enroll(args: Arguments) -> None:
             "mode": profile.mode,
             "speech_seconds": progress.speech_seconds,
             "percent": progress.percent,
+            "left_out": [{"take": each.take, "label": each.label, "reason": each.reason} for each in progress.left_out],
         },
-        summary,
+        "\n".join([summary, *(f"Left out {each}" for each in progress.left_out if files)]),
     )
 
 

@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from ..terms import Reason
 from ._native import ffi, lib
 from .handles import check, choice, set_up
-from .header import MODES
+from .header import MODES, REASONS, dtype_of
 from .model import Model, Profile
 from .samples import to_pcm
+
+AGREEMENT = dtype_of("spkr_agreement")
 
 
 class CoreEnrolment:
@@ -61,6 +64,14 @@ class CoreEnrolment:
         length = ffi.new("size_t *")
         embedding = lib.spkr_enrolment_embedding_q14(self._handle, take, length)
         return np.array(ffi.unpack(embedding, length[0])) / 2**14
+
+    def take_reason(self, take: int) -> Reason:
+        """Why a take that was kept, counted among those, was left out after all; or "match"."""
+        return REASONS[lib.spkr_enrolment_take_reason(self._handle, take)]
+
+    def agreement(self) -> np.ndarray:
+        """A spkr_agreement."""
+        return np.frombuffer(ffi.buffer(lib.spkr_enrolment_agreement(self._handle)), AGREEMENT).reshape(()).copy()
 
     def statistics(self) -> np.ndarray:
         """The standardised means and deviations of the network's last layer, over the takes that were kept."""

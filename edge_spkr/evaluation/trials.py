@@ -187,9 +187,7 @@ class TrialRun:
         enrolment = Enrolment(self.scoring, name, self.mode)
         for take in self.trials.takes[name]:
             audio = self._hear(take.file, True)
-            enrolment.require(
-                audio.samples, take.text if self.mode == "challenge" else None, sample_rate=audio.sample_rate
-            )
+            enrolment.add(audio.samples, take.text if self.mode == "challenge" else None, sample_rate=audio.sample_rate)
         return enrolment.finish()
 
     def claim(self, number: int) -> Claim:

@@ -137,7 +137,7 @@ class Enrolling(People):
             on_progress: Called after each take.
 
         Raises:
-            EnrolmentRefused: A take is not good, or the takes disagree. Nothing is stored.
+            EnrolmentRefused: Too few takes are good, or agree. Nothing is stored.
 
         Example:
             >>> verifier.enroll("di", ["a.wav", "b.wav", "c.wav"]).kept
@@ -149,7 +149,7 @@ class Enrolling(People):
         enrolment = self._enrolment(name, mode, overwrite, add, None, limits, guided=False)
         for index, take in enumerate(takes):
             text = None if texts is None or (add and enrolment.mode != "challenge") else texts[index]
-            progress = enrolment.require(take, text, sample_rate=sample_rate, channel=channel)
+            progress = enrolment.add(take, text, sample_rate=sample_rate, channel=channel)
             if on_progress:
                 on_progress(progress)
         enrolment.finish()

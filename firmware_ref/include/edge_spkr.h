@@ -87,7 +87,9 @@ typedef enum {
     SPKR_ENROL_AGAIN,  /* the profile was made from such audio, by an earlier release */
     SPKR_OTHER_TALK,   /* a television or another person is talking */
     SPKR_REPEATED_TAKE,
-    SPKR_PROMPT_EXPIRED /* or was used earlier in the visit */
+    SPKR_PROMPT_EXPIRED, /* or was used earlier in the visit */
+    SPKR_WHISPERED,
+    SPKR_SWAPPED_SAMPLES /* in pairs, by a faulty driver */
 } spkr_reason;
 
 /* For logs, such as "bad_prompt", "retry" and "too_noisy". */
@@ -106,7 +108,8 @@ size_t spkr_model_size(void);
 spkr_status spkr_model_open(void *memory, size_t size, const void *bytes, size_t byte_count, spkr_model **model);
 
 /* Takes the calibration of this very model from an amendment file (docs/formats.md), if its serial number is higher. It
- * is read in place. Call it before opening any profile. On an error, such as SPKR_OTHER_MODEL, the model is as it was. */
+ * is read in place. Call it before opening any profile. On an error, such as SPKR_OTHER_MODEL, the model is as it was.
+ */
 spkr_status spkr_model_amend(spkr_model *model, const void *bytes, size_t byte_count);
 
 /* What a profile knows its model by. Calibrating a model leaves it the same. */
@@ -168,8 +171,8 @@ typedef enum {
     SPKR_E_COSINE,
     SPKR_E_CROWDING, /* the mean cosine with the nearest of the cohort: high where a place draws voices together */
     SPKR_E_ENROLLED_CROWDING,
-    SPKR_E_REPETITION, /* 0 if natural speech was enrolled, up to 1 for digits or a phrase */
-    SPKR_E_LEARNED,    /* 0 for a profile as it was enrolled, up to 1 */
+    SPKR_E_REPETITION,       /* 0 if natural speech was enrolled, up to 1 for digits or a phrase */
+    SPKR_E_LEARNED,          /* 0 for a profile as it was enrolled, up to 1 */
     SPKR_E_OUTSIDE_COSINE,   /* of an outside embedder, or of the model's own with a cohort from the site */
     SPKR_E_OUTSIDE_CROWDING, /* of both sides */
     SPKR_E_VQ,
@@ -191,6 +194,12 @@ typedef enum {
     SPKR_E_LOST_BANDS,
     SPKR_E_STEADY_SOUND,
     SPKR_E_OTHER_TALK, /* the attempt's and the enrolment's together */
+    SPKR_E_DTW_MEAN,   /* the mismatch of the enrolled words on the whole, which noise raises as much as their worst */
+    SPKR_E_DTW_UNEXPLAINED, /* the worst third of a second of speech among the words that fits none of them */
+    SPKR_E_DTW_LAST,        /* what the last word adds to the best string of one word fewer */
+    SPKR_E_HMM_MEAN,
+    SPKR_E_HMM_UNEXPLAINED,
+    SPKR_E_HMM_LAST,
     SPKR_E_LENGTH,     /* how often 2.5 s must be doubled to give the speech's length: 0 to 2 */
     SPKR_EVIDENCE_COUNT
 } spkr_evidence;
@@ -255,7 +264,8 @@ spkr_status spkr_visit_init(void *memory, size_t size, size_t claims, spkr_visit
 typedef enum { SPKR_REFUSE, SPKR_ASK, SPKR_OPEN } spkr_step;
 
 /* What to do next. On SPKR_ASK, ask the speaker, with the fresh `prompt` if it is a challenge, and run an attempt. It
- * refuses once the tries are used up, nobody has answered, or no try could pass. `random` is as for spkr_draw_prompt. */
+ * refuses once the tries are used up, nobody has answered, or no try could pass. `random` is as for spkr_draw_prompt.
+ */
 spkr_step spkr_visit_next(spkr_visit *visit, uint32_t random, char *prompt);
 
 /* Makes an attempt the visit's next try, before its first push. Each try has the same profiles in the same order, and
@@ -315,10 +325,7 @@ typedef struct {
     int32_t percent;    /* of what makes a full enrolment */
     int32_t speech_ms;  /* in all good takes */
     int32_t digit_takes[10];
-    int32_t next_digit;   /* the one to ask for in a guided challenge enrolment; 0 before the first take */
-    int32_t word_fit_q12; /* after finishing: SPKR_E_DTW_FIT of the word that is least like its other takes */
-    int32_t word_lead_q12, voice_lead_q12,
-        halves_cosine_q12;       /* after finishing: what spkr_checks limits by those names */
+    int32_t next_digit;          /* the one to ask for in a guided challenge enrolment; 0 before the first take */
     int32_t lacking_ms;          /* of the speech that a free enrolment needs at the least */
     int32_t takes, takes_wanted; /* the good ones; and in all, or 0 for free speech */
     int32_t kept;         /* the latest take was good, even if `reason` is about an earlier one that was dropped */
@@ -345,12 +352,11 @@ int spkr_enrolment_push(spkr_enrolment *enrolment, const int32_t *samples, size_
 /* Call this when the source drops samples. The take is then refused. */
 void spkr_enrolment_audio_lost(spkr_enrolment *enrolment);
 
-/* A take that is refused adds nothing, and nor does one that is begun but never ended. Up to three digits may
- * have one of their three takes refused as too faint. */
+/* A take that is refused adds nothing, and nor does one that is begun but never ended. Carry on with the next. */
 spkr_status spkr_enrolment_end_take(spkr_enrolment *enrolment, spkr_progress *progress);
 
-/* Writes the profile into SPKR_MOST_PROFILE_BYTES at `bytes` and ends the enrolment. If it is refused,
- * byte_count is 0 and progress says why. */
+/* Leaves out the takes of another voice or other words, if at least three and twice as many agree. Then writes the
+ * profile into SPKR_MOST_PROFILE_BYTES at `bytes`. If it is refused, byte_count is 0 and progress says why. */
 spkr_status spkr_enrolment_finish(spkr_enrolment *enrolment, void *bytes, size_t *byte_count, spkr_progress *progress);
 
 #ifdef __cplusplus

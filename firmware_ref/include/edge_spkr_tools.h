@@ -58,6 +58,8 @@ typedef struct {
     int32_t above_talk_q9;    /* words are at least this far above talk in the background; 0 for no such rule */
     int32_t
         takeover_peak_q9; /* a nearer voice is also this far above the loudest earlier syllable; 0 for no such rule */
+    int32_t most_speech_percent; /* of the enrolled words' length. With 0 there is no limit, and in the word search any
+                                    loud sound counts as speech */
 } spkr_settings;
 
 const spkr_settings *spkr_model_settings(const spkr_model *model);
@@ -126,6 +128,22 @@ const int16_t *spkr_attempt_embedding_q14(const spkr_attempt *attempt, size_t *l
 /* The unit-length embedding of a good take, or NULL. */
 const int16_t *spkr_enrolment_embedding_q14(const spkr_enrolment *enrolment, int take, size_t *length);
 
+/* Of a take that was good by itself, counted among those: SPKR_MATCH, or why it was left out after all. */
+spkr_reason spkr_enrolment_take_reason(const spkr_enrolment *enrolment, int take);
+
+/* How well the takes agreed, when they were last compared. spkr_checks has the limits. */
+typedef struct {
+    /* Of the two sides that are least alike, among the takes and among pieces of them (src/voice/likeness.h). */
+    int32_t likeness_q12, piece_likeness_q12;
+    int32_t voice_distance_q12; /* how many times further one take of a phrase is from the others than they are apart */
+    int32_t voice_lead_q12;     /* and by how much its cosine with them is lower */
+    int32_t word_fit_q12;       /* of the word that is least like its other takes */
+    int32_t word_lead_q12;      /* that fit, less the best among a phrase's takes, or less that with another digit */
+    int32_t closest_fit_q12;    /* of the two takes that are most alike */
+} spkr_agreement;
+
+const spkr_agreement *spkr_enrolment_agreement(const spkr_enrolment *enrolment);
+
 /* What a probe of the "rate" section sees of the good takes together: the last layer's standardised means and
  * deviations, in Q10. Returns how many it wrote; room for SPKR_MOST_STATISTICS is enough. */
 #define SPKR_MOST_STATISTICS 1280
@@ -159,28 +177,27 @@ typedef struct {
 #define SPKR_ADDING_RULE 8
 #define SPKR_RULES 9
 
+/* Limits on spkr_agreement. Past a doubtful one, the furthest take of a phrase gives its words but not its voice. */
+typedef struct {
+    int32_t least_likeness_q12[SPKR_MODES], least_piece_likeness_q12, doubtful_likeness_q12;
+    int32_t most_voice_distance_q12, doubtful_voice_distance_q12;
+    int32_t least_word_fit_q12[2], least_word_lead_q12[2]; /* for a phrase, and for digits */
+    int32_t least_closest_fit_q12;                         /* for a phrase */
+    int32_t least_stretch_likeness_q12;                    /* across a lull in an attempt */
+} spkr_agreement_limits;
+
 /* Fields are only ever added at the end. Those that a model lacks are 0, which turns a limit off. */
 typedef struct {
-    /* Two recordings are plausibly of one voice above the cosine base - slope * (1 / seconds + 1 / seconds). */
-    int32_t same_voice_base_q12, same_voice_slope_q12;
-    int32_t other_day_allowance_q12; /* taken off that cosine when a profile is extended */
-    /* Takes of one phrase [0] or digit [1] reach a SPKR_E_DTW_FIT of base - slope * the noisiest take's noisiness. */
-    int32_t same_words_base_q12[2], same_words_slope_q12[2];
+    int32_t retired_first[7];
     /* Limits on spkr_conditions. One utterance shows its speed less surely than a whole enrolment does. */
     int32_t least_speech_share_q12, most_odd_speed_q12, most_enrolled_odd_speed_q12;
     int32_t least_live_bands_q12, least_steady_db_q8;
     /* For a profile that was enrolled without those limits: how near the cohort's nearest may be. */
     int32_t most_unchecked_crowding_q12;
-    /* These three are below 0. A take of a phrase [0] fits the others this much worse than they fit each other; a digit
-     * [1] fits its own takes this much worse than another digit's. A guided digit is asked for again at a third of it.
-     */
-    int32_t least_word_lead_q12[2];
-    /* A take's cosine with the others is this much below theirs with each other. */
-    int32_t least_voice_lead_q12;
-    /* Free speech is one person's if its two least alike halves have at least this cosine. */
-    int32_t least_halves_cosine_q12;
+    int32_t retired_second[4];
     /* SPKR_E_REPETITION of a free profile that does not record it. */
     int32_t unknown_repetition_q12;
+    spkr_agreement_limits agreement;
 } spkr_checks;
 
 const spkr_checks *spkr_model_checks(const spkr_model *model);

@@ -41,7 +41,7 @@ def gathering(model: Model, *, classical: bool, limits: bool = True) -> Model:
     rules["matchers"][MODES.index("phrase")] |= MATCHERS["dtw"]
     rules["matchers"][0] &= ~(MATCHERS["hmm"] | MATCHERS["dtw"])
     rules["thresholds_q12"], rules["word_weights_q12"] = -LOWEST_SCORE * 4096, 1
-    checks["same_voice_base_q12"] = checks["same_words_base_q12"] = -2 * 4096
+    enrolment_checks.accept_any_agreement(checks)
     if limits:
         enrolment_checks.set_limits(checks, model)
     return model.with_sections({"calb": table.tobytes()})
@@ -51,7 +51,7 @@ class Run(TrialRun):
     """It also notes how well each enrolment's takes agree."""
 
     @cached_property
-    def enrolments(self) -> list[enrolment_checks.Honest]:
+    def enrolments(self) -> list[np.ndarray]:
         return []
 
     @cached_property
@@ -64,19 +64,14 @@ class Run(TrialRun):
         return gathering(model, classical=classical, limits=False).with_sections({"tune": None})
 
     def _enrol(self, name: str) -> Profile:
-        enrolment, kept = CoreEnrolment(self._enrolling_model, self.mode, lean=True), []
+        enrolment = CoreEnrolment(self._enrolling_model, self.mode, lean=True)
         for take in self.trials.takes[name]:
             audio = self._hear(take.file, True)
-            progress = enrolment.add(audio.samples, audio.sample_rate, take.text if self.mode == "challenge" else None)
-            if REASONS[progress.reason] == "match":
-                kept.append(progress)
-            elif len(take.text) != 1:  # the core excuses a few single digits
-                raise EnrolmentRefused(name, REASONS[progress.reason])
+            enrolment.add(audio.samples, audio.sample_rate, take.text if self.mode == "challenge" else None)
         data, progress = enrolment.finish()
         if not data:
             raise EnrolmentRefused(name, REASONS[progress.reason])
-        if len(kept) > 1:
-            self.enrolments.append(enrolment_checks.Honest.of(self.scoring.model, enrolment, kept, progress))
+        self.enrolments.append(enrolment.agreement())
         return Profile(self.scoring.model, data, name)
 
     @cached_property
@@ -114,7 +109,7 @@ class Run(TrialRun):
 class Gathered:
     mode: str
     evidence: Evidence
-    enrolments: list[enrolment_checks.Honest]
+    enrolments: list[np.ndarray]  # spkr_agreement
     has_every_matcher: bool
     traits: frozenset[str] = frozenset()  # of the simulated place
 

@@ -15,6 +15,7 @@ from ..corpus.voices import plain_frontend
 
 MOST_ATTEMPTS = 200
 PHRASE_PARTS = 3
+SUFFIX = " near misses"
 
 
 @dataclass(frozen=True)
@@ -62,4 +63,4 @@ def near_misses(trials: TrialSet) -> TrialSet:
         if edited := _near_miss(trials, trial, rng):
             edits[f"{trial.file} edited"] = edited
             listed.append(Trial(trial.profile, f"{trial.file} edited", trial.prompt, "wrong-phrase"))
-    return _Edited(f"{trials.name} near misses", trials.folder, trials.takes, listed, edits)
+    return _Edited(trials.name + SUFFIX, trials.folder, trials.takes, listed, edits)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import operator
 import os
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
@@ -72,7 +71,7 @@ def conditions(measured: Sequence[Gathered], mode: str, is_costly: bool = False)
 
 
 def fit_voices(measured: Sequence[Gathered], voice: Sequence[str], share: float = 1.0) -> dict[str, np.ndarray]:
-    """A rule for each mode, with no word check. The score is the same in all, so they share their weights and trials."""
+    """A rule for each mode, with no word check. The score is the same in all, so they share weights and trials."""
     free, phrase, challenge = (conditions(measured, mode, "network" not in voice) for mode in MODES)
     worded = phrase + challenge
     promises = [
@@ -111,12 +110,8 @@ def fit_table(model: Model, measured: Sequence[Gathered]) -> np.ndarray:
     table = empty_table()
     _fit_rules(table, measured)
     table["checks"]["unknown_repetition_q12"] = UNKNOWN_REPETITION * 4096
-    enrolments: dict[tuple[str, str], list[enrolment_checks.Honest]] = defaultdict(list)
-    for each in measured:
-        enrolments[each.mode, "" if each.evidence.place else each.evidence.name] += each.enrolments
-    real = sorted((each for each in measured if not each.evidence.place), key=lambda each: each.mode != "free")
     enrolment_checks.set_limits(table["checks"], model)
-    enrolment_checks.fit_checks(
-        table["checks"], [(mode, not name, own) for (mode, name), own in enrolments.items()], [real[0].evidence]
+    enrolment_checks.fit_agreement(
+        table["checks"], [(each.mode, bool(each.evidence.place), each.enrolments) for each in measured]
     )
     return table

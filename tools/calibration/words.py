@@ -1,38 +1,53 @@
-"""Fits the word check."""
+"""Fits the word check: its weights on the owners' wrong words, and its threshold on whole visits of them."""
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Sequence
 
 import numpy as np
 
-from edge_spkr.core.calibration_table import DEFAULT_KNOT
+from edge_spkr.core.header import VERDICTS, VISIT_TRIES
 
 from .evidence import Evidence
 from .fitting import regress
+from .near_misses import SUFFIX
 
 WORDS_PRIOR = 0.3
-WRONG_PHRASE_RATE = 0.003  # of the owner's recordings of other words, through both checks
-NEAR_MISS_RATE = 0.025  # and of those with one word wrong, missing or extra
-WRONG_WORDS_RATE = 0.03  # of other words, through the word check alone
-WORD_EVIDENCE = {"fit": 1, "order": -1, "missing": -1, "extra": -1, "margin": 1}
+# The shares of the owner's visits with wrong words that may open, through both checks.
+WRONG_VISITS = 0.018
+EDITED_VISITS = 0.15  # a word too few or too many. Some edits add or cut next to nothing, and a visit has three
+THRESHOLDS_Q12 = range(0, 30 * 4096, 64)  # never less than even odds
+
+# The sign that each term's weight may have. A high mean excuses a bad stretch, since noise raises both.
+TERMS = {"missing": -1, "mean": 0, "unexplained": -1, "order": -1, "extra": -1}
+MODE_TERMS = {"phrase": {}, "challenge": {"margin": 1, "last": 1}}
+
+
+def _opened(wrong: Evidence, rule: np.ndarray) -> float:
+    """The share of visits. Where the trials make none, each stands for three tries."""
+    visits = wrong.visits("wrong-phrase", rule)
+    if not len(visits):
+        return VISIT_TRIES * float(wrong.accepted(rule).mean())
+    return float((visits["verdict"] == VERDICTS.index("accept")).any(1).mean())
+
+
+def _needed_threshold_q12(evidence: Evidence, rule: np.ndarray) -> int:
+    wrong, trial_rule = evidence.where(evidence.kinds == "wrong-phrase"), rule.copy()
+
+    def is_enough(threshold_q12: int) -> bool:
+        trial_rule["word_threshold_q12"] = threshold_q12
+        return _opened(wrong, trial_rule) <= (EDITED_VISITS if evidence.name.endswith(SUFFIX) else WRONG_VISITS)
+
+    return THRESHOLDS_Q12[min(bisect_left(THRESHOLDS_Q12, True, key=is_enough), len(THRESHOLDS_Q12) - 1)]
 
 
 def fit_words(rule: np.ndarray, sets: Sequence[Evidence], mode: str, matchers: Sequence[str]) -> None:
-    """A condition with "near" in its name holds near misses, which may pass more often than other words may."""
+    """The rule already has its voice's weights and thresholds."""
     sets = [each for each in sets if len(each.of("wrong-phrase"))]
-    measures = {name: sign for name, sign in WORD_EVIDENCE.items() if name != "margin" or mode == "challenge"}
-    signs = {f"{matcher}_{name}": sign for matcher in matchers for name, sign in measures.items()}
-    weights = regress(
-        sets, "wrong-phrase", {"noisiness": 0, "enrolled_noisiness": 0, "other_talk": 0, **signs}, WORDS_PRIOR
-    )
+    signs = {f"{matcher}_{name}": sign for matcher in matchers for name, sign in (TERMS | MODE_TERMS[mode]).items()}
+    weights = regress(sets, "wrong-phrase", {"noisiness": 0, "enrolled_noisiness": 0, **signs}, WORDS_PRIOR)
     rule["word_weights_q12"] = np.round(weights * 4096)
-    simulated, needed = [each for each in sets if each.place], [0.0]  # never less than even odds
-    for each in [each for each in sets if not each.place] + ([Evidence.joined(simulated)] if simulated else []):
-        wrong = each.where(each.kinds == "wrong-phrase")
-        scores = wrong.scores(rule, "word_score_q12")
-        through_both = np.where(wrong.scores(rule) * 4096 > rule["thresholds_q12"][DEFAULT_KNOT], scores, 0)
-        limits = [(through_both, WRONG_PHRASE_RATE), (scores, WRONG_WORDS_RATE)]
-        limits = [(through_both, NEAR_MISS_RATE)] if "near" in each.name and not each.place else limits
-        needed += [np.quantile(each_scores, 1 - rate, method="higher") + 0.01 for each_scores, rate in limits]
-    rule["word_threshold_q12"] = max(needed) * 4096
+    real, simulated = ([each for each in sets if bool(each.place) == is_simulated] for is_simulated in (False, True))
+    pools = real + ([Evidence.joined(simulated)] if simulated else [])
+    rule["word_threshold_q12"] = max(_needed_threshold_q12(each, rule) for each in pools)

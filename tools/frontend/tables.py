@@ -163,7 +163,7 @@ def _cepstrum(spec: FrontendSpec, scale: Standardiser) -> bytes:
 
 
 def settings_section() -> bytes:
-    """edge_spkr.h says what each one does."""
+    """edge_spkr_tools.h says what each one does."""
     decibel = 170
     values = {
         "level_decay_q9": 17,  # 10 dB a second: steady across words, yet a thump is soon forgotten
@@ -191,6 +191,7 @@ def settings_section() -> bytes:
         "extra_digit_cost": 750,  # a real digit gains about three times this, and a bark or a cough less
         "above_talk_q9": 5 * decibel,
         "takeover_peak_q9": 10 * decibel,
+        "most_speech_percent": 160,  # leaves room for words that are said at two thirds of their pace
     }
     return join(*(values[name] for name in SETTINGS.names or ()))
 

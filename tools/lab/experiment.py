@@ -20,6 +20,7 @@ from edge_spkr.core.model import Model
 from edge_spkr.core.shipped import DEFAULT_MODEL
 from edge_spkr.evaluation.trials import TrialRun
 
+from ..calibration.enrolment_checks import accept_any_agreement
 from ..frontend.tables import RATE, WARPS
 from . import codebooks, mixtures, neural, sequences, vectors
 from .classifier import Classifier, Person, Setting
@@ -146,7 +147,7 @@ def _score_in_core(folder: Folder) -> Scored:
     """The default model's network. Its enrolment checks are switched off, as the other classifiers have none."""
     model = Model.load()
     table = read_table(model)
-    table["checks"]["same_voice_base_q12"] = -4096
+    accept_any_agreement(table["checks"])
     scoring = Scoring(model.with_sections({"calb": table.tobytes()}), "embedding")
     run = TrialRun(replace(folder.listed, trials=folder.trials), scoring, "free")
     cpu_ms = 0.0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -20,7 +21,7 @@ from .network import OUTPUT_STRIDE, WORD_FEATURES, Embedder
 
 SAMPLES, LEAD = 2 * RATE, RATE // 4
 RECORDINGS, PLACES = 1200, 200
-OTHER_TAKE_WEIGHT = 0.3
+OTHER_TAKE_WEIGHT = 1.5
 _HARD_TRAITS: list[set[str]] = [set(), {"room", "noise"}, {"talker"}]
 _LOUD_RANGE_Q9 = 28 * 170
 
@@ -44,7 +45,8 @@ class _Views:
         before = np.resize(voice.clips[rng.integers(len(voice.clips))], rng.choice([0, RATE])).astype(np.float32)
         before *= speech.astype(np.float32).std() / (before.std() + 1e-9) if len(before) else 1
         clean, frames = self._hidden(samples + 1e-4 * rng.standard_normal(SAMPLES))
-        placed, heard = self._hidden(self._places[rng.integers(PLACES)].record(np.append(before, samples), rng))
+        said = np.append(before, samples)
+        placed, heard = self._hidden(np.resize(self._places[rng.integers(PLACES)].record(said, rng), len(said)))
         start = len(before) // HOP // OUTPUT_STRIDE
         is_loud = (frames["signal_q9"] > frames["signal_q9"].max() - _LOUD_RANGE_Q9) & frames["speech"]
         return np.stack([clean, placed[start:]])[:, is_loud & heard["speech"][start:]]
@@ -73,14 +75,19 @@ def _aligned(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 @torch.no_grad()
 def fit_word_head(embedder: Embedder, voices: list[Voice], recordings: Recordings, frontend: Model, seed: int) -> None:
+    """It moves the head to the last layer that looks across time, which sees whole syllables."""
+    deepest = max(index for index, layer in enumerate(embedder.shape.layers) if layer.times > 1)
+    embedder.shape = replace(embedder.shape, word_layer=deepest)
+    embedder.words = torch.nn.Linear(embedder.shape.layers[deepest].channels, WORD_FEATURES)
     rng = np.random.default_rng([seed, 3])
     view = _Views(embedder, frontend, recordings, rng)
     sayings = defaultdict(list)
     for voice in voices:
         for clip, text in zip(voice.clips, voice.texts, strict=True):
             if text and len(clip) <= SAMPLES - LEAD:
-                sayings[text].append((voice, clip))
-    repeated = [clips for clips in sayings.values() if len(clips) >= 10]
+                sayings[voice.name, text].append((voice, clip))
+    repeated = [clips for clips in sayings.values() if len(clips) > 1]
+    repeated = [repeated[n] for n in rng.permutation(len(repeated))]
     pairs = [
         [view(*clips[n]) for n in rng.choice(len(clips), 2, replace=False)]
         for clips in (repeated * RECORDINGS)[: RECORDINGS // 2]

@@ -1,47 +1,60 @@
-/* An enrolment's state. enrolment.c gathers the takes, and take_checks.c judges them, alone and against each other. */
+/* An enrolment's state. enrolment.c gathers the takes, take_checks.c judges each alone, and agreement.c judges them
+ * against each other. Nothing of a take is summed for good until the end, so any may still be left out. */
 #ifndef SPKR_ENROLMENT_H
 #define SPKR_ENROLMENT_H
 
 #include "addition.h"
-#include "../voice/envelope.h"
 #include "profile_writer.h"
-#include "voice_pieces.h"
+#include "repeats.h"
+#include "voice_split.h"
 
 #define SPKR_LEAST_FREE_MS 6000
-
-#define SPKR_SAME_WORDS_Q12 1640 /* two different sentences fit each other less well than this */
+#define SPKR_LEAST_PHRASE_MS 800 /* more than one word */
 
 typedef struct {
     spkr_quality quality;
-    int8_t digit;   /* if it says one alone, or -1 */
-    int8_t dropped; /* its words no longer count. Its voice, which cannot be taken out of the sums, still does */
-    int8_t had_other_talk;
+    int32_t live_bands_q12, steady_db_q8, other_talk_q12;
+    int32_t spoken_ms;   /* with the speech that only the network can tell from the noise */
+    int16_t signal_q9;   /* of its vowels */
+    uint8_t reason;      /* SPKR_MATCH, or why it was left out after all */
+    uint8_t is_doubtful; /* its words count, but not its voice */
+    char digits[SPKR_MOST_TAKE_DIGITS + 1];
 } spkr_take;
 
 struct spkr_enrolment {
     const spkr_model *model;
-    spkr_gathered all; /* of the good takes */
-    int take_count, finished, has_outside, audio_lost;
-    spkr_take takes[SPKR_MOST_TAKES];
-    int digit_takes[10], excused[10]; /* a digit may be a take short if one was too faint, or was dropped */
-    char digits[SPKR_MOST_TAKE_DIGITS + 1];
+    spkr_gathered all;
+    int guided, finished;
+
+    /* The take being heard. */
     uint8_t *listener_memory;
     size_t listener_size;
     spkr_listener *listener; /* NULL between takes */
-    spkr_band_prior prior;   /* for the next take */
+    spkr_band_prior prior;
+    spkr_take current;
+    spkr_sounds *take_sounds; /* only for free speech */
     spkr_summary latest;
-    int64_t live_bands_sum, steady_sum, talk_sum, signal_sum; /* by milliseconds of speech */
-    int32_t speech_ms;
-    int16_t *embeddings_q14; /* [take][length] */
-    int16_t *outside_q14;
+    int has_outside, audio_lost;
+
+    /* The takes that were good by themselves. */
+    int take_count;
+    spkr_take takes[SPKR_MOST_TAKES];
+    int16_t *embeddings_q14, *outside_q14; /* [take][length] */
     spkr_pool pool;
-    spkr_voice_pieces *pieces; /* only for free speech */
-    spkr_sounds *take_sounds;  /* likewise */
-    spkr_mixture_sums *take_ubm, *take_svm;
-    spkr_envelope envelope;
-    spkr_addition *addition; /* only when a profile is extended */
-    int guided, bad_takes, takes_with_talk, talked_over, dropped_words, dropped_voices;
+    spkr_repeats repeats;
+    spkr_voice_pieces *pieces; /* NULL for the digits of a new profile */
+    spkr_addition *addition;   /* only when a profile is extended */
+    spkr_agreement agreement;
+
+    /* What went wrong. */
+    int bad_in_a_row, talked_over;
+    int disagreeing;          /* takes of another voice or other words */
+    spkr_reason disagreement; /* of the latest of those */
+    int spoiled[10];          /* takes of the phrase or of each digit that other sound cost */
+    int repeats_a_sound;      /* two takes hold the same recording, so any may */
 };
+
+static inline int spkr_take_is_kept(const spkr_take *take) { return take->reason == SPKR_MATCH; }
 
 static inline int16_t *spkr_take_embedding(const spkr_enrolment *enrolment, int take) {
     return enrolment->embeddings_q14 + take * enrolment->model->projection.length;
@@ -50,9 +63,17 @@ static inline int16_t *spkr_take_embedding(const spkr_enrolment *enrolment, int 
 /* Whether what a guided take has heard so far is more than was asked for, or is fainter talk than the speaker's. */
 int spkr_hears_other_talk(const spkr_enrolment *enrolment, const spkr_listener *listener);
 
-/* These return SPKR_MATCH if all is well. The second names the take at fault in the progress, if one is. It is stricter
- * if that take `may_be_dropped`, as saying it again costs little. */
+/* Judges the take that has just ended. SPKR_MATCH if all is well. */
 spkr_reason spkr_check_take(const spkr_enrolment *enrolment, const spkr_listener *listener);
-spkr_reason spkr_check_takes(spkr_enrolment *enrolment, spkr_progress *progress, int may_be_dropped);
+
+/* A bit for each take. */
+typedef struct {
+    spkr_reason reason;
+    uint64_t takes;
+} spkr_odd_takes;
+
+/* The kept takes that disagree most with the rest, or none and SPKR_MATCH. Each word must have a kept take. This also
+ * trains the word models, marks a doubtful take, and writes the agreement. */
+spkr_odd_takes spkr_find_odd_takes(spkr_enrolment *enrolment);
 
 #endif

@@ -53,19 +53,6 @@ static void write_repetition(const spkr_gathered *gathered, int32_t past_ms, spk
         blend(past_q12, past_ms, spkr_repetition_q12(gathered->sounds), gathered->summary.quality.speech_ms);
 }
 
-static void write_classic_matchers(const spkr_model *model, spkr_gathered *gathered, spkr_container *file) {
-    if (gathered->vq)
-        spkr_vq_train(model, gathered->vq, spkr_container_add(file, "VQCB", sizeof(spkr_speaker_codebook)));
-    if (gathered->ubm)
-        spkr_gmm_adapt(&model->ubm, gathered->ubm,
-                       spkr_container_add(file, "GMMA", (size_t)model->ubm.mixtures * sizeof(spkr_adapted_mixture)));
-    if (!gathered->svm) return;
-    size_t adapted_size = (size_t)model->svm_gmm.mixtures * sizeof(spkr_adapted_mixture);
-    spkr_make_supervector(model, gathered->svm, gathered->supervector);
-    memcpy(spkr_container_add(file, "SVMA", adapted_size), gathered->supervector->adapted, adapted_size);
-    spkr_svm_train(model, gathered->supervector, spkr_container_add(file, "SVMW", spkr_svm_size(model)));
-}
-
 static void copy_word_models(const spkr_word_models *models, const char *tag, spkr_container *file) {
     size_t size = spkr_word_models_size(models->chain_count, models->state_count);
     memcpy(spkr_container_add(file, tag, size), (const int32_t *)models->chains - 2, size);
@@ -78,7 +65,8 @@ size_t spkr_write_profile(const spkr_model *model, spkr_gathered *gathered, spkr
     write_header(model, gathered, past_ms, file);
     write_embeddings(model, gathered, past_ms, file);
     if (gathered->sounds) write_repetition(gathered, past_ms, file);
-    if (SPKR_WITH_CLASSICAL) write_classic_matchers(model, gathered, file);
+    if (SPKR_WITH_CLASSICAL && gathered->classic)
+        spkr_classic_write(gathered->classic, gathered->matchers, gathered->voice_takes, extend, file);
     if (gathered->words) spkr_write_hmms(gathered->word_trainer, file);
     if (gathered->words && gathered->matchers & SPKR_BUILT(SPKR_USE_DTW))
         spkr_write_templates(gathered->word_trainer, gathered->words, file);

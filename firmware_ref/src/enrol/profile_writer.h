@@ -2,9 +2,9 @@
 #ifndef SPKR_PROFILE_WRITER_H
 #define SPKR_PROFILE_WRITER_H
 
-#include "../model/profile.h"
 #include "../words/repetition.h"
 #include "../words/word_training.h"
+#include "classic.h"
 
 /* A matcher that the profile is not to have is NULL. */
 typedef struct {
@@ -13,9 +13,8 @@ typedef struct {
     int matchers;
     spkr_summary summary;
     int32_t *outside_sum; /* weighted by tenths of a second */
-    spkr_mixture_sums *ubm, *svm;
-    spkr_supervector *supervector;
-    spkr_vq_trainer *vq;
+    uint64_t voice_takes; /* a bit for each take whose voice counts */
+    spkr_classic *classic;
     spkr_sounds *sounds; /* only for free speech */
     spkr_word_takes *words;
     spkr_word_trainer *word_trainer;

@@ -16,7 +16,15 @@
 #define LEAST_TALK_FRAMES 15
 #define FAINT_TALK SPKR_DB(38) /* below the speaker, where other talk begins to matter */
 #define LOUD_TALK SPKR_DB(18)
-#define TELLING_CHANGES 64
+#define STEPS_A_HOP 32
+/* A vowel's steps at one place are three times those at the other if samples are swapped in pairs: a skew of 50. If
+ * each sample comes twice, it is 100. */
+#define LEAST_SWAPPED_SKEW 14
+#define LEAST_DOUBLED_SKEW 75
+#define HIGHEST_SWAPPED_RATE 32000 /* above this, a swap harms only what resampling removes */
+#define LOUD_ABOVE_FLOOR SPKR_DB(12)
+#define LEAST_WHISPER_FRAMES 50
+#define WHISPER_RATIO 5 /* of loud frames to voiced ones. In speech it is under two */
 #define STRONG_RUN 6
 #define LIVE_BAND_RANGE SPKR_DB(19)
 #define VOICED_SHARE 6 /* at least a sixth of the speech asked for must be vowels */
@@ -27,8 +35,10 @@ static void begin_hop(spkr_meter *meter) {
     meter->hop_remainder %= 100;
     meter->clipped_in_hop[meter->hop % SPKR_CLIP_HISTORY] = meter->crests_in_hop[meter->hop % SPKR_CLIP_HISTORY] = 0;
     const int32_t width = spkr_max(meter->highest / 7 - meter->lowest / 7, 0);
-    meter->crest[0][0] = meter->lowest, meter->crest[0][1] = meter->lowest + width;
-    meter->crest[1][0] = meter->highest - width, meter->crest[1][1] = meter->highest;
+    meter->crest[0][0] = meter->lowest;
+    meter->crest[0][1] = meter->lowest + width;
+    meter->crest[1][0] = meter->highest - width;
+    meter->crest[1][1] = meter->highest;
 }
 
 void spkr_meter_init(spkr_meter *meter, int32_t rate) {
@@ -66,12 +76,24 @@ static void count_crests(spkr_meter *meter, const int32_t *samples, int run) {
     *in_hop = (uint16_t)(*in_hop + crests);
 }
 
-static void count_changes(spkr_meter *meter, const int32_t *samples, int run) {
-    for (int i = 0; i < run && spkr_min(meter->changes[0], meter->changes[1]) < TELLING_CHANGES; i++) {
-        int32_t *changes = &meter->changes[meter->parity ^= 1];
-        *changes += samples[i] != meter->previous && *changes < INT32_MAX;
-        meter->previous = samples[i];
+static void sum_steps(spkr_meter *meter, const int32_t *samples, int run) {
+    for (int i = spkr_max(meter->hop_left - STEPS_A_HOP, 0); i < run; i++) {
+        const int32_t step = (samples[i] >> 10) - ((i ? samples[i - 1] : meter->previous) >> 10);
+        meter->steps[(meter->parity + i) & 1] += spkr_abs(step);
     }
+    meter->previous = samples[run - 1];
+    meter->parity = (meter->parity + run) & 1;
+}
+
+static void end_hop(spkr_meter *meter) {
+    const int32_t even = meter->steps[0], odd = meter->steps[1];
+    meter->skew_in_hop[meter->hop++ % SPKR_CLIP_HISTORY] = (int8_t)((int64_t)(even - odd) * 100 / (even + odd + 1));
+    meter->steps[0] = meter->steps[1] = 0;
+    begin_hop(meter);
+}
+
+static int32_t skew(const spkr_meter *meter) {
+    return spkr_abs(meter->speech.skew_sum) / spkr_max(meter->speech.voiced_frames, 1);
 }
 
 size_t spkr_meter_samples(spkr_meter *meter, const spkr_kernels *kernels, const int32_t *samples, size_t count) {
@@ -80,25 +102,28 @@ size_t spkr_meter_samples(spkr_meter *meter, const spkr_kernels *kernels, const 
     kernels->extremes(samples, run, range);
     if (range[0] < meter->crest[0][1] || range[1] > meter->crest[1][0]) count_crests(meter, samples, run);
     if (range[0] <= meter->lowest || range[1] >= meter->highest) count_clipped(meter, samples, run);
-    count_changes(meter, samples, run);
+    sum_steps(meter, samples, run);
     meter->hop_left -= run;
-    if (!meter->hop_left) {
-        meter->hop++;
-        begin_hop(meter);
-    }
+    if (!meter->hop_left) end_hop(meter);
     return (size_t)run;
 }
 
 void spkr_meter_frame(spkr_meter *meter, const spkr_frame *frame) {
     meter->frames++;
     meter->sounding_frames += !frame->silent && meter->sounding_frames < INT32_MAX;
+    if (meter->frames < INT32_MAX) {
+        meter->loud_frames += frame->active && frame->signal_q9 > frame->noise_q9 + LOUD_ABOVE_FLOOR;
+        meter->voiced_frames += frame->voiced;
+    }
     if (frame->takeover) {
         meter->talk_frames += meter->speech.voiced_frames;
         meter->talk_sum += meter->speech.signal_sum;
         memset(&meter->speech, 0, sizeof meter->speech);
     }
-    if (frame->voiced && !frame->foreground && meter->talk_frames < INT32_MAX / 2)
-        meter->talk_frames++, meter->talk_sum += frame->signal_q9;
+    if (frame->voiced && !frame->foreground && meter->talk_frames < INT32_MAX / 2) {
+        meter->talk_frames++;
+        meter->talk_sum += frame->signal_q9;
+    }
     if (!frame->foreground || !frame->active) return;
     meter->speech.steady_q9 =
         meter->speech.frames ? spkr_min(meter->speech.steady_q9, frame->steady_q9) : frame->steady_q9;
@@ -113,7 +138,12 @@ void spkr_meter_frame(spkr_meter *meter, const spkr_frame *frame) {
     meter->speech.loudness_sum += frame->loudness_q9;
     meter->speech.signal_sum += frame->signal_q9;
     meter->speech.clipped += meter->clipped_in_hop[meter->frames % SPKR_CLIP_HISTORY];
+    meter->speech.skew_sum += meter->skew_in_hop[meter->frames % SPKR_CLIP_HISTORY];
     meter->speech.crests += meter->crests_in_hop[meter->frames % SPKR_CLIP_HISTORY];
+}
+
+int32_t spkr_meter_signal_q9(const spkr_meter *meter) {
+    return (int32_t)(meter->speech.signal_sum / spkr_max(meter->speech.voiced_frames, 1));
 }
 
 int32_t spkr_meter_talk_q9(const spkr_meter *meter) {
@@ -122,22 +152,18 @@ int32_t spkr_meter_talk_q9(const spkr_meter *meter) {
 
 static int32_t other_talk_q12(const spkr_meter *meter) {
     if (meter->talk_frames < LEAST_TALK_FRAMES) return 0;
-    const int64_t below_q9 = meter->speech.signal_sum / meter->speech.voiced_frames - spkr_meter_talk_q9(meter);
+    const int64_t below_q9 = spkr_meter_signal_q9(meter) - spkr_meter_talk_q9(meter);
     return spkr_clamp((FAINT_TALK - below_q9) * 4096 / (FAINT_TALK - LOUD_TALK), 0, 4096);
 }
 
-int spkr_meter_is_doubled(const spkr_meter *meter) {
-    return spkr_min(meter->changes[0], meter->changes[1]) < TELLING_CHANGES &&
-           spkr_max(meter->changes[0], meter->changes[1]) > 16 * TELLING_CHANGES;
-}
+int spkr_meter_is_doubled(const spkr_meter *meter) { return skew(meter) >= LEAST_DOUBLED_SKEW; }
 
 static int32_t decibels_q8(int64_t log2_q9) { return (int32_t)(log2_q9 * 1541 / 1024); }
 
 spkr_quality spkr_meter_read(const spkr_meter *meter) {
     spkr_quality quality = {meter->speech.frames * 10, meter->speech.voiced_frames * 10, 0, 0, 0};
     if (!meter->speech.voiced_frames) return quality;
-    quality.snr_db_q8 = decibels_q8(meter->speech.signal_sum / meter->speech.voiced_frames -
-                                    meter->speech.noise_sum / meter->speech.noise_weight);
+    quality.snr_db_q8 = decibels_q8(spkr_meter_signal_q9(meter) - meter->speech.noise_sum / meter->speech.noise_weight);
     quality.treble_db_q8 = decibels_q8(meter->speech.treble_sum / meter->speech.frames);
     quality.clipped_ppm =
         (int32_t)((int64_t)meter->speech.clipped * 100000000 / ((int64_t)meter->speech.voiced_frames * meter->rate));
@@ -166,6 +192,8 @@ spkr_reason spkr_meter_objection(const spkr_meter *meter, int32_t least_speech_m
     int long_silence = !meter->sounding_frames && meter->frames >= (uint32_t)least_speech_ms / 10;
     if (!long_silence && meter->sounding_frames < least_speech_ms / 10) return SPKR_TOO_SHORT;
     if (!meter->speech.voiced_frames) return SPKR_NO_SPEECH;
+    if (meter->rate < HIGHEST_SWAPPED_RATE && spkr_within(skew(meter), LEAST_SWAPPED_SKEW, LEAST_DOUBLED_SKEW - 1))
+        return SPKR_SWAPPED_SAMPLES;
     if (quality.clipped_ppm > MOST_CLIPPED_PPM) return SPKR_CLIPPED;
     if (quality.speech_ms < least_speech_ms || quality.voiced_ms < least_speech_ms / VOICED_SHARE)
         return SPKR_TOO_SHORT;
@@ -176,6 +204,9 @@ spkr_reason spkr_meter_explain(const spkr_meter *meter, const spkr_conditions *c
     const int is_mismatch = refusal == SPKR_OTHER_VOICE || refusal == SPKR_OTHER_WORDS;
     if (!meter->speech.voiced_frames || !(is_mismatch || refusal == SPKR_TOO_SHORT || refusal == SPKR_NO_SPEECH))
         return refusal;
+    if (conditions->speech_share_q12 > 2048 && meter->loud_frames >= LEAST_WHISPER_FRAMES &&
+        meter->loud_frames / WHISPER_RATIO > meter->voiced_frames)
+        return SPKR_WHISPERED;
     if (is_mismatch && (int64_t)meter->speech.crests * 10000 >
                            (int64_t)MOST_CRESTS_PERCENT * meter->speech.voiced_frames * meter->rate)
         return SPKR_CLIPPED;

@@ -16,11 +16,14 @@ typedef struct {
     /* Resampling rounds off clipped peaks, but leaves them crowded just below the extremes: between these levels. */
     int32_t crest[2][2];
     uint16_t crests_in_hop[SPKR_CLIP_HISTORY];
-    int32_t previous, parity, changes[2]; /* from one sample to the next, at even and odd places */
-    int32_t talk_frames;                  /* vowels in the background */
+    int32_t previous, parity;
+    int32_t steps[2];                      /* from one sample to the next, at even and at odd places */
+    int8_t skew_in_hop[SPKR_CLIP_HISTORY]; /* their difference, in percent of their sum */
+    int32_t loud_frames, voiced_frames;    /* of any sound, the nearest voice or not */
+    int32_t talk_frames;                   /* vowels in the background */
     int64_t talk_sum;
     struct {
-        int32_t frames, voiced_frames, clipped, crests, steady_q9;
+        int32_t frames, voiced_frames, clipped, crests, skew_sum, steady_q9;
         int64_t signal_sum, treble_sum, noise_sum, noise_weight, loudness_sum;
         int32_t band_sums_q9[SPKR_BANDS];
     } speech; /* of the nearest voice */
@@ -35,6 +38,9 @@ spkr_quality spkr_meter_read(const spkr_meter *meter);
 
 /* Writes the conditions that need no network. */
 void spkr_meter_conditions(const spkr_meter *meter, const spkr_model *model, spkr_conditions *conditions);
+
+/* The signal level of the speech's vowels, or 0 if it has none. */
+int32_t spkr_meter_signal_q9(const spkr_meter *meter);
 
 /* The signal level of talk in the background, or SPKR_SILENCE_Q9 if there has been too little to tell. */
 int32_t spkr_meter_talk_q9(const spkr_meter *meter);

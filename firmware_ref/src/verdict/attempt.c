@@ -6,6 +6,9 @@
 #define LONGEST_USEFUL_SPEECH_MS 8000
 #define MOST_CLAIMS 100000
 #define MOST_SEARCHED_AT_ONCE 32
+#define REPLAYED_FRAMES 1000
+#define REPLAYED_FRAMES_IN_A_CROWD 3000
+#define MOST_PARTS 7 /* the whole, two sides, and two sides of each */
 
 /* The pauses that end an utterance. Right words end it at once. */
 #define FINISHED_PAUSE_MS 1000
@@ -16,6 +19,7 @@
 /* Early in a pause the words must pass by a lead, as the search has yet to hear their very end. */
 #define WORDS_OVER_LEAD_Q12 2048
 #define SETTLED_PAUSE_MS 320
+#define SETTLED_WORD_FRAMES 24 /* words that pass for so long are over, whatever else is heard */
 
 /* Early looks come at fixed amounts of speech, and each may spend only a twentieth of the false-accept rate. */
 #define LOOK_STRICTNESS 20
@@ -32,6 +36,7 @@ struct spkr_attempt {
     spkr_mixture_sums *svm_sums;
     int16_t *outside_q14;
     size_t best, looks;
+    int passing_frames, sought_the_speaker;
     int enough, gave_up, was_pausing, has_all_words, finished;
 };
 
@@ -40,10 +45,17 @@ static void take_outside_vector(spkr_hearing *hearing, const int16_t *vector_q14
     hearing->outside_crowding_q12 = spkr_crowding_q12(hearing->model, hearing->model->outside_cohort, vector_q14);
 }
 
-static void summarise(spkr_attempt *attempt) {
+/* NULL for the whole utterance. */
+static void summarise(spkr_attempt *attempt, const spkr_span *part) {
     spkr_hearing *hearing = &attempt->hearing;
     const spkr_model *model = hearing->model;
-    spkr_listener_summarise(attempt->listener, &hearing->heard);
+    hearing->is_a_part = SPKR_WITH_STRETCHES && part;
+    if (hearing->is_a_part) spkr_listener_summarise_span(attempt->listener, *part, &hearing->heard);
+    else spkr_listener_summarise(attempt->listener, &hearing->heard);
+    if (hearing->replay && hearing->is_a_part)
+        spkr_word_replay_narrow(hearing->replay, spkr_stretch_time(attempt->listener->stretches, part->first),
+                                spkr_stretch_time(attempt->listener->stretches, part->end));
+    else if (hearing->replay) spkr_word_replay_narrow(hearing->replay, 0, UINT32_MAX);
     hearing->crowding_q12 = spkr_crowding_q12(model, model->cohort, hearing->heard.embedding_q14);
     if (model->outside_cohort && !model->outside_length) take_outside_vector(hearing, hearing->heard.embedding_q14);
     if (SPKR_WITH_CLASSICAL && hearing->supervector)
@@ -51,17 +63,56 @@ static void summarise(spkr_attempt *attempt) {
     if (hearing->visit) spkr_visit_hear(hearing->visit, hearing->try_number, &hearing->heard, hearing->crowding_q12);
 }
 
+/* Where the voice changes, the utterance is cut without regard to any claim. Returns 1 if there is only the whole. */
+static int list_parts(const spkr_attempt *attempt, spkr_span *parts) {
+    spkr_stretches *stretches = attempt->listener->stretches;
+    const spkr_word_replay *replay = attempt->hearing.replay;
+    if (!SPKR_WITH_STRETCHES || !stretches || (replay && spkr_word_replay_is_full(replay))) return 1;
+    int count = 1;
+    parts[0] = spkr_stretches_all(stretches);
+    for (int n = 0; n < count && count < MOST_PARTS; n++) {
+        const int change = spkr_find_change_of_voice(stretches, parts[n]);
+        if (!change) continue;
+        parts[count++] = (spkr_span){parts[n].first, change};
+        parts[count++] = (spkr_span){change, parts[n].end};
+    }
+    return count;
+}
+
+/* Summarises the part whose words pass and whose voice fits best, or else the whole. Returns whether it is a part. */
+static int find_speaker(spkr_attempt *attempt) {
+    spkr_hearing *hearing = &attempt->hearing;
+    spkr_span parts[MOST_PARTS];
+    const int count = list_parts(attempt, parts);
+    int32_t best_q12 = INT32_MIN;
+    int best = 0, passing = 0;
+    hearing->chances = 1;
+    hearing->has_voices = count > 1;
+    for (int n = 0; hearing->has_voices && n < count; n++) {
+        summarise(attempt, n ? &parts[n] : NULL);
+        const int32_t lead_q12 = spkr_best_lead_q12(hearing);
+        passing += lead_q12 > INT32_MIN || hearing->count > MOST_SEARCHED_AT_ONCE;
+        if (lead_q12 <= best_q12) continue;
+        best_q12 = lead_q12;
+        best = n;
+    }
+    hearing->chances = (uint32_t)spkr_max(passing, 1);
+    summarise(attempt, best ? &parts[best] : NULL);
+    return best != 0;
+}
+
 static void look(spkr_attempt *attempt) {
     const spkr_hearing *hearing = &attempt->hearing;
-    int hopeless = attempt->looks++ > 0;
+    int hopeless = attempt->looks++ > 1; /* or it may have heard only a device's reply */
     spkr_listener_catch_up(attempt->listener);
-    summarise(attempt);
+    find_speaker(attempt);
     for (size_t i = 0; i < hearing->count && !attempt->enough; i++) {
         const spkr_claim_state *claim = &hearing->claims[i];
         spkr_result result;
         spkr_judge_claim(hearing, claim, &result);
         attempt->enough = result.verdict == SPKR_ACCEPT &&
-                          result.score_q12 > spkr_threshold_q12(claim->claimed.rule, hearing->one_in * LOOK_STRICTNESS);
+                          result.score_q12 > spkr_threshold_q12(claim->claimed.rule,
+                                                                hearing->one_in * hearing->chances * LOOK_STRICTNESS);
         hopeless &= result.score_q12 < HOPELESS_Q12;
     }
     attempt->gave_up = hopeless && !attempt->enough;
@@ -113,39 +164,53 @@ static void score_speech(void *receiver, const spkr_frame *heard) {
 }
 
 /* Only the words decide when to stop, so the voice is still judged once. */
-static void check_for_the_end(spkr_attempt *attempt) {
+static void check_for_the_end(spkr_attempt *attempt, int pausing) {
     spkr_hearing *hearing = &attempt->hearing;
     const spkr_claim_state *first = hearing->claims, *end = first + hearing->count;
-    const int32_t lead_q12 = spkr_attempt_pause_ms(attempt) < SETTLED_PAUSE_MS ? WORDS_OVER_LEAD_Q12 : 0;
-    if (hearing->replay && !attempt->was_pausing) {
-        summarise(attempt);
+    const int is_settled = pausing && spkr_attempt_pause_ms(attempt) >= SETTLED_PAUSE_MS;
+    const int is_a_crowd = hearing->count > MOST_SEARCHED_AT_ONCE;
+    if (is_a_crowd && !pausing) return;
+    if (is_a_crowd && !attempt->was_pausing) {
+        summarise(attempt, NULL);
         attempt->best = spkr_compare_voices(hearing);
     }
-    if (hearing->replay) {
+    if (is_a_crowd) {
         first += attempt->best;
         end = first + 1;
     }
     hearing->heard.quality = spkr_meter_read(hearing->meter);
-    if (!attempt->was_pausing) spkr_meter_conditions(hearing->meter, hearing->model, &hearing->heard.conditions);
+    if (pausing && !attempt->was_pausing)
+        spkr_meter_conditions(hearing->meter, hearing->model, &hearing->heard.conditions);
+    int passes = 0;
     attempt->has_all_words = 1;
     for (const spkr_claim_state *claim = first; claim < end; claim++) {
         const spkr_word_check words = spkr_claim_words(hearing, claim);
         if (!words.dtw && !words.hmm) continue;
+        const int32_t lead_q12 = claim->claimed.rule->matchers ? spkr_claim_word_lead_q12(hearing, claim) : -1;
+        passes |= lead_q12 >= 0;
         attempt->has_all_words &= spkr_word_search_has_all_words(words.hmm ? words.hmm : words.dtw);
-        attempt->enough |= claim->claimed.rule->matchers && spkr_word_check_complete(words) &&
-                           spkr_claim_word_lead_q12(hearing, claim) >= lead_q12;
+        attempt->enough |=
+            pausing && lead_q12 >= (is_settled ? 0 : WORDS_OVER_LEAD_Q12) && spkr_word_check_complete(words);
     }
+    attempt->passing_frames = passes ? attempt->passing_frames + 1 : 0;
+    attempt->enough |= attempt->passing_frames >= SETTLED_WORD_FRAMES;
+    if (is_settled && !attempt->sought_the_speaker && !attempt->enough && !is_a_crowd && attempt->has_all_words) {
+        attempt->enough = find_speaker(attempt);
+        summarise(attempt, NULL);
+        attempt->sought_the_speaker = 1;
+    }
+    attempt->sought_the_speaker &= is_settled;
 }
 
 static void score_words(void *receiver, const spkr_word_frame *frame) {
     spkr_attempt *attempt = receiver;
     const spkr_hearing *hearing = &attempt->hearing;
-    const int pausing = frame->pausing && spkr_attempt_pause_ms(attempt) >= 0;
+    const int has_begun = spkr_attempt_pause_ms(attempt) >= 0;
     if (hearing->replay) spkr_word_replay_keep(hearing->replay, frame);
     for (size_t i = 0; i < hearing->count; i++)
         spkr_word_check_step(hearing->claims[i].words, hearing->model, frame, &hearing->word_scratch);
-    if (pausing && !attempt->finished && !attempt->enough) check_for_the_end(attempt);
-    attempt->was_pausing = pausing;
+    if (has_begun && !attempt->finished && !attempt->enough) check_for_the_end(attempt, frame->pausing);
+    attempt->was_pausing = has_begun && frame->pausing;
 }
 
 /* With no matchers for a backend that only gathers evidence. */
@@ -193,7 +258,7 @@ static int is_searched_live(const spkr_profile *profile, size_t index, size_t co
 static spkr_attempt *create(spkr_arena *arena, const spkr_model *model, const spkr_attempt_options *options,
                             const spkr_claim *claims, size_t count) {
     spkr_attempt *attempt = spkr_arena_take(arena, sizeof *attempt);
-    spkr_attempt made = {.hearing = {.model = model, .count = count}, .all_free = 1};
+    spkr_attempt made = {.hearing = {.model = model, .count = count, .chances = 1}, .all_free = 1};
     spkr_hearing *hearing = &made.hearing;
     hearing->claims = spkr_arena_take(arena, count * sizeof(spkr_claim_state));
     find_rules(model, options->backend, made.rules);
@@ -205,7 +270,8 @@ static spkr_attempt *create(spkr_arena *arena, const spkr_model *model, const sp
         spkr_claim_state claim = {.claimed = {profile, rule, rule->matchers ? rule->matchers : profile->matchers, ""}};
         spkr_arena counter = {NULL, 0};
         if (claims[i].prompt) memcpy(claim.claimed.prompt, claims[i].prompt, SPKR_PROMPT_DIGITS);
-        claim.words = spkr_word_check_create(is_searched_live(profile, i, count) ? arena : &counter, &claim.claimed);
+        spkr_word_check_create(&counter, &claim.claimed);
+        if (is_searched_live(profile, i, count)) claim.words = spkr_word_check_create(arena, &claim.claimed);
         check_size = counter.used > check_size ? counter.used : check_size;
         slots = spkr_max(slots, spkr_word_check_slots(&claim.claimed));
         made.matchers |= claim.claimed.matchers;
@@ -218,14 +284,23 @@ static spkr_attempt *create(spkr_arena *arena, const spkr_model *model, const sp
         made.svm_sums = spkr_arena_take(arena, (size_t)model->svm_gmm.mixtures * sizeof(spkr_mixture_sums));
         hearing->supervector = spkr_arena_take(arena, sizeof(spkr_supervector));
     }
-    if (check_size) hearing->replay = spkr_word_replay_create(arena, check_size);
+    /* The other matchers and an outside embedder can hear only the whole. */
+    const int seeks_the_speaker = SPKR_WITH_STRETCHES && !(made.matchers & SPKR_USE_CLASSIC) && !model->outside_length;
+    if (check_size && count > MOST_SEARCHED_AT_ONCE)
+        hearing->replay = spkr_word_replay_create(arena, check_size, REPLAYED_FRAMES_IN_A_CROWD);
+    else if (check_size && seeks_the_speaker)
+        hearing->replay = spkr_word_replay_create(arena, check_size, REPLAYED_FRAMES);
     hearing->word_scratch = spkr_word_scratch_take(arena, slots);
     made.outside_q14 = spkr_arena_take(arena, (size_t)spkr_padded_length(model->outside_length) * sizeof(int16_t));
     made.one_in = options->false_accept_one_in ? options->false_accept_one_in : SPKR_DEFAULT_ONE_IN;
     made.crowd = options->crowd ? options->crowd : (uint32_t)count;
     hearing->one_in = (uint64_t)made.one_in * made.crowd;
-    spkr_listener_sinks sinks = {attempt,       made.matchers & SPKR_USE_CLASSIC,   score_speech,
-                                 forget_speech, made.all_free ? NULL : score_words, NULL};
+    const spkr_listener_sinks sinks = {.receiver = attempt,
+                                       .wants_cepstra = made.matchers & SPKR_USE_CLASSIC,
+                                       .speech = score_speech,
+                                       .forget = forget_speech,
+                                       .words = made.all_free ? NULL : score_words,
+                                       .wants_stretches = seeks_the_speaker};
     made.listener = spkr_listener_create(arena, model, options->rate, sinks);
     if (!attempt) return NULL;
     hearing->meter = &made.listener->meter;
@@ -309,7 +384,7 @@ size_t spkr_attempt_finish(spkr_attempt *attempt) {
     if (attempt->finished) return attempt->best;
     attempt->finished = 1;
     spkr_listener_finish(attempt->listener);
-    summarise(attempt);
+    find_speaker(attempt);
     if (attempt->crowd > 1) hearing->one_in = (uint64_t)attempt->one_in * spkr_count_rivals(hearing, attempt->crowd);
     attempt->best = spkr_find_best(hearing);
     if (hearing->visit) {

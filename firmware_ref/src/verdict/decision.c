@@ -28,8 +28,7 @@ static int32_t voice_threshold_q12(spkr_standard standard) {
     return spkr_threshold_q12(rule, standard.one_in) + rule->visit_margin_q12;
 }
 
-/* A search that never got to the end of the words leaves its order at the worst. */
-static int words_were_reached(const spkr_rule *rule, const int32_t *evidence_q12) {
+int spkr_words_were_reached(const spkr_rule *rule, const int32_t *evidence_q12) {
     return (!(rule->matchers & SPKR_USE_DTW) || evidence_q12[SPKR_E_DTW_ORDER] < 4096) &&
            (!(rule->matchers & SPKR_USE_HMM) || evidence_q12[SPKR_E_HMM_ORDER] < 4096);
 }
@@ -42,7 +41,7 @@ static void score(spkr_result *result, spkr_standard standard) {
     result->score_q12 = is_scored ? spkr_fuse_q12(rule->voice_weights_q12, evidence_q12) : SPKR_LOWEST_SCORE_Q12;
     result->word_score_q12 = result->word_threshold_q12 = 0;
     if (!standard.has_words) return;
-    const int words_are_scored = is_scored && words_were_reached(rule, evidence_q12);
+    const int words_are_scored = is_scored && spkr_words_were_reached(rule, evidence_q12);
     result->word_threshold_q12 = spkr_max(rule->word_threshold_q12, SPKR_LOWEST_SCORE_Q12 + 1);
     result->word_score_q12 =
         words_are_scored ? spkr_fuse_q12(rule->word_weights_q12, evidence_q12) : SPKR_LOWEST_SCORE_Q12;

@@ -22,4 +22,7 @@ int32_t spkr_fuse_q12(const int32_t *weights_q12, const int32_t *evidence_q12);
  * scored, its quality, its objection and its hindrance, and writes the rest. */
 void spkr_decide(spkr_result *result, spkr_standard standard);
 
+/* A search that never got to the end of the words, or heard far more than them, leaves its order at the worst. */
+int spkr_words_were_reached(const spkr_rule *rule, const int32_t *evidence_q12);
+
 #endif

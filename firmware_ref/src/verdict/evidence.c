@@ -54,6 +54,7 @@ void spkr_gather_voice(const spkr_profile *profile, const spkr_summary *heard, i
 }
 
 int spkr_weighs_parts(const spkr_rule *rule, int is_hmm) {
-    const int32_t *weights_q12 = rule->word_weights_q12 + (is_hmm ? SPKR_E_HMM_MISSING : SPKR_E_DTW_MISSING);
-    return !rule->matchers || weights_q12[0] || weights_q12[1];
+    const int32_t *worst_q12 = rule->word_weights_q12 + (is_hmm ? SPKR_E_HMM_MISSING : SPKR_E_DTW_MISSING);
+    const int32_t *mean_q12 = rule->word_weights_q12 + (is_hmm ? SPKR_E_HMM_MEAN : SPKR_E_DTW_MEAN);
+    return !rule->matchers || worst_q12[0] || worst_q12[1] || mean_q12[0] || mean_q12[1];
 }

@@ -12,7 +12,7 @@
 static int is_searched_live(const spkr_claim_state *claim) { return claim->words.dtw || claim->words.hmm; }
 
 spkr_word_check spkr_claim_words(const spkr_hearing *hearing, const spkr_claim_state *claim) {
-    if (!hearing->replay || is_searched_live(claim)) return claim->words;
+    if (!hearing->replay || (is_searched_live(claim) && !hearing->is_a_part)) return claim->words;
     return spkr_word_replay_for(hearing->replay, &claim->claimed, &hearing->word_scratch);
 }
 
@@ -21,6 +21,7 @@ int32_t spkr_claim_word_lead_q12(const spkr_hearing *hearing, const spkr_claim_s
     int32_t evidence[SPKR_EVIDENCE_COUNT] = {0};
     spkr_gather_conditions(claim->claimed.profile, &hearing->heard, evidence);
     spkr_word_check_evidence(spkr_claim_words(hearing, claim), hearing->model, evidence);
+    if (!spkr_words_were_reached(rule, evidence)) return SPKR_LOWEST_SCORE_Q12;
     return spkr_clamp((int64_t)spkr_fuse_q12(rule->word_weights_q12, evidence) - rule->word_threshold_q12, INT32_MIN,
                       INT32_MAX);
 }
@@ -64,6 +65,7 @@ static int bandwidth_differs(const spkr_hearing *hearing, const spkr_profile *pr
 }
 
 static spkr_reason find_hindrance(const spkr_hearing *hearing, const spkr_profile *profile, spkr_reason objection) {
+    if (objection == SPKR_MATCH && hearing->has_voices) return SPKR_OTHER_TALK;
     if (objection == SPKR_MATCH && bandwidth_differs(hearing, profile)) return SPKR_OTHER_BANDWIDTH;
     const spkr_reason refusal = objection == SPKR_MATCH ? SPKR_OTHER_VOICE : objection;
     const spkr_reason cause = spkr_meter_explain(hearing->meter, &hearing->heard.conditions, refusal);
@@ -91,7 +93,8 @@ static unsigned judge(const spkr_hearing *hearing, const spkr_claim_state *claim
             summed = spkr_visit_sum(hearing->visit, hearing->try_number, profile, result->evidence_q12);
     }
     const int has_words = checks_words && spkr_profile_mode(profile) != SPKR_FREE;
-    spkr_decide(result, (spkr_standard){claim->claimed.rule, hearing->one_in, has_words, hearing->visit != NULL});
+    spkr_decide(result, (spkr_standard){claim->claimed.rule, hearing->one_in * hearing->chances, has_words,
+                                        hearing->visit != NULL});
     return summed;
 }
 
@@ -129,6 +132,19 @@ size_t spkr_find_best(const spkr_hearing *hearing) {
         claim->is_ruled_out = 1;
     }
     return likeliest;
+}
+
+int32_t spkr_best_lead_q12(const spkr_hearing *hearing) {
+    int32_t best_q12 = INT32_MIN;
+    spkr_compare_voices(hearing);
+    for (const spkr_claim_state *claim = hearing->claims; claim < hearing->claims + hearing->count; claim++) {
+        if (lead_q12(claim) <= best_q12) continue;
+        const int is_worth_a_search = is_searched_live(claim) || lead_q12(claim) > 0;
+        if (spkr_profile_mode(claim->claimed.profile) == SPKR_FREE ||
+            (is_worth_a_search && spkr_claim_word_lead_q12(hearing, claim) >= 0))
+            best_q12 = lead_q12(claim);
+    }
+    return best_q12;
 }
 
 /* A stranger who says one phrase has no chance against people whose phrases are others. In a large crowd, the phrases

@@ -27,6 +27,9 @@ typedef struct {
     int32_t outside_crowding_q12;
     spkr_supervector *supervector;
     spkr_word_replay *replay;
+    int is_a_part;    /* `heard` and the replay are of one voice among others */
+    int has_voices;   /* more than one was heard */
+    uint32_t chances; /* how many parts could have been chosen. They share the rate */
     spkr_word_scratch word_scratch;
     int audio_lost, prompt_expired;
 
@@ -34,7 +37,7 @@ typedef struct {
     int try_number;
 } spkr_hearing;
 
-/* In a crowd, this may run the claim's searches. */
+/* In a crowd or among other voices, this may run the claim's searches. */
 spkr_word_check spkr_claim_words(const spkr_hearing *hearing, const spkr_claim_state *claim);
 
 /* How far the word score is above its threshold, by the audio's quality in `heard`. */
@@ -48,6 +51,9 @@ size_t spkr_compare_voices(const spkr_hearing *hearing);
 
 /* The same, but a claim that is accepted comes before any that is not. */
 size_t spkr_find_best(const spkr_hearing *hearing);
+
+/* The voice's lead over its threshold, for the best claim whose words pass; or INT32_MIN. */
+int32_t spkr_best_lead_q12(const spkr_hearing *hearing);
 
 /* How many of a crowd the speaker could pass as, going by their phrases. */
 uint32_t spkr_count_rivals(const spkr_hearing *hearing, uint32_t crowd);

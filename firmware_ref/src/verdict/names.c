@@ -18,9 +18,9 @@ const char *spkr_verdict_name(spkr_verdict verdict) {
 
 const char *spkr_reason_name(spkr_reason reason) {
     static const char *const names[] = {
-        "other_voice",   "other_words",  "match",           "no_speech",     "too_short",   "too_noisy",
-        "clipped",       "audio_lost",   "other_bandwidth", "uncalibrated",  "too_long",    "too_few_takes",
-        "voices_differ", "words_differ", "slowed_down",     "sped_up",       "narrow_band", "steady_sound",
-        "enrol_again",   "other_talk",   "repeated_take",   "prompt_expired"};
+        "other_voice",   "other_words",  "match",           "no_speech",      "too_short",   "too_noisy",
+        "clipped",       "audio_lost",   "other_bandwidth", "uncalibrated",   "too_long",    "too_few_takes",
+        "voices_differ", "words_differ", "slowed_down",     "sped_up",        "narrow_band", "steady_sound",
+        "enrol_again",   "other_talk",   "repeated_take",   "prompt_expired", "whispered",   "swapped_samples"};
     return NAME(reason);
 }

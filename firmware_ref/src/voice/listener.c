@@ -9,6 +9,12 @@ spkr_listener *spkr_listener_create(spkr_arena *arena, const spkr_model *model, 
                                     spkr_listener_sinks sinks) {
     spkr_listener *listener = spkr_arena_take(arena, sizeof *listener);
     spkr_frontend *frontend = spkr_frontend_create(arena, model, rate);
+    const int until_words = spkr_network_first_output(model, model->word_layer);
+    const int until_frame = spkr_network_first_output(model, model->layer_count - 1);
+    const int most_waiting = (until_frame + model->attention_head.stride) / model->word_head.stride + 1;
+    int8_t *waiting_words = spkr_arena_take(arena, (size_t)most_waiting * SPKR_WORD_FEATURES);
+    spkr_stretches *stretches =
+        SPKR_WITH_STRETCHES && sinks.wants_stretches ? spkr_stretches_create(arena, model) : NULL;
     spkr_network network;
     spkr_pool pool;
     spkr_network_init(&network, arena, model);
@@ -19,12 +25,16 @@ spkr_listener *spkr_listener_create(spkr_arena *arena, const spkr_model *model, 
     listener->frontend = frontend;
     frontend->wants_cepstra = sinks.wants_cepstra;
     listener->network = network;
+    listener->network.ignores_words = !sinks.words;
     listener->pool = pool;
+    listener->stretches = stretches;
+    listener->waiting_words = waiting_words;
+    listener->most_waiting = (uint32_t)most_waiting;
     spkr_meter_init(&listener->meter, rate);
-    listener->until_words = spkr_network_first_output(model, model->word_layer);
-    listener->until_frame = spkr_network_first_output(model, model->layer_count - 1);
-    listener->word_lag = listener->until_words - 1 - model->word_head.delay;
-    listener->frame_lag = listener->until_frame - 1 - model->attention_head.delay;
+    listener->until_words = until_words;
+    listener->until_frame = until_frame;
+    listener->word_time = (uint32_t)(1 + model->word_head.delay);
+    listener->frame_lag = until_frame - 1 - model->attention_head.delay;
     return listener;
 }
 
@@ -32,43 +42,68 @@ static const spkr_frame_flags *flags_at(const spkr_listener *listener, int lag) 
     return &listener->flags[(listener->handled - (uint32_t)lag) % SPKR_FLAG_HISTORY];
 }
 
-static void send_words(spkr_listener *listener, const int8_t *words) {
-    const spkr_frame_flags *flags = flags_at(listener, listener->word_lag);
-    spkr_word_frame frame = {.above_noise_q9 = flags->above_noise_q9,
+static int8_t *waiting_row(const spkr_listener *listener, uint32_t number) {
+    return listener->waiting_words + number % listener->most_waiting * SPKR_WORD_FEATURES;
+}
+
+static void send_words(spkr_listener *listener, const int8_t *attention) {
+    const spkr_settings *settings = &listener->model->settings;
+    const spkr_frame_flags *flags = &listener->flags[listener->word_time % SPKR_FLAG_HISTORY];
+    const int8_t *words = waiting_row(listener, listener->words_sent++);
+    spkr_word_frame frame = {.time = listener->word_time,
+                             .above_noise_q9 = flags->above_noise_q9,
                              .signal_q9 = flags->signal_q9,
                              .speech = flags->speech,
                              .voiced = flags->voiced,
                              .foreground = flags->foreground,
+                             .speech_q8 = (uint8_t)(flags->foreground ? spkr_speech_q8(listener->model, attention) : 0),
                              .takeover = (uint8_t)listener->words_are_stale,
                              .pausing = flags_at(listener, 0)->pausing};
-    const int32_t above_talk_q9 = listener->model->settings.above_talk_q9;
-    frame.behind = above_talk_q9 && flags->signal_q9 < spkr_meter_talk_q9(&listener->meter) + above_talk_q9;
+    frame.behind =
+        settings->above_talk_q9 && flags->signal_q9 < spkr_meter_talk_q9(&listener->meter) + settings->above_talk_q9;
     listener->words_are_stale = 0;
+    listener->word_time += (uint32_t)listener->model->word_head.stride;
     int32_t centred[SPKR_WORD_FEATURES];
     for (int i = 0; i < SPKR_WORD_FEATURES; i++) centred[i] = words[i] - WORD_ZERO;
     spkr_scale_to_length(centred, SPKR_WORD_FEATURES, SPKR_UNIT_Q14, frame.features_q14);
     listener->sinks.words(listener->sinks.receiver, &frame);
 }
 
+static void handle_frame(spkr_listener *listener, const int8_t *frame, const int8_t *attention) {
+    const spkr_frame_flags *flags = flags_at(listener, listener->frame_lag);
+    const uint32_t time = listener->handled - (uint32_t)listener->frame_lag;
+    if (flags->foreground) {
+        spkr_pool_add(&listener->pool, listener->model, frame, attention, flags->voiced);
+        listener->spoken_q8 += spkr_speech_q8(listener->model, attention);
+        if (listener->sinks.pooled) listener->sinks.pooled(listener->sinks.receiver, frame, attention);
+    }
+    if (SPKR_WITH_STRETCHES && listener->stretches)
+        spkr_stretches_add(listener->stretches, time, flags->foreground ? frame : NULL, attention, flags->voiced);
+    while (listener->words_sent != listener->words_made && listener->word_time <= time) send_words(listener, attention);
+}
+
+static void forget_pooled(spkr_listener *listener) {
+    spkr_pool_clear(&listener->pool);
+    if (SPKR_WITH_STRETCHES && listener->stretches) spkr_stretches_clear(listener->stretches);
+    listener->spoken_q8 = 0;
+    listener->words_are_stale = 1;
+}
+
 /* Takes from the outputs those that the next arrival brought. */
 static void handle_arrival(spkr_listener *listener, spkr_network_outputs *outputs) {
     const spkr_model *model = listener->model;
     listener->handled++;
-    listener->words_are_stale |= flags_at(listener, listener->word_lag)->takeover;
-    if (flags_at(listener, listener->frame_lag)->takeover) spkr_pool_clear(&listener->pool);
+    if (flags_at(listener, listener->frame_lag)->takeover) forget_pooled(listener);
     if (!--listener->until_words && outputs->word_count) {
         listener->until_words = model->layers[model->word_layer].stride;
-        if (listener->sinks.words) send_words(listener, outputs->words);
+        if (listener->sinks.words)
+            memcpy(waiting_row(listener, listener->words_made++), outputs->words, SPKR_WORD_FEATURES);
         outputs->words += SPKR_WORD_FEATURES;
         outputs->word_count--;
     }
     if (!--listener->until_frame && outputs->frame_count) {
         listener->until_frame = model->layers[model->layer_count - 1].stride;
-        const spkr_frame_flags *flags = flags_at(listener, listener->frame_lag);
-        if (flags->foreground)
-            spkr_pool_add(&listener->pool, model, outputs->frames, outputs->attention, flags->voiced);
-        if (flags->foreground && listener->sinks.pooled)
-            listener->sinks.pooled(listener->sinks.receiver, outputs->frames, outputs->attention);
+        handle_frame(listener, outputs->frames, outputs->attention);
         outputs->frames += listener->pool.channels;
         outputs->attention += SPKR_HEADS;
         outputs->frame_count--;
@@ -84,6 +119,8 @@ void spkr_listener_catch_up(spkr_listener *listener) {
 static void run_network(spkr_listener *listener, const int8_t *input, spkr_frame_flags flags) {
     listener->flags[++listener->arrivals % SPKR_FLAG_HISTORY] = flags;
     if (!listener->given.frames) spkr_network_put(&listener->network, input);
+    int *unpooled = &listener->network.unpooled_frames;
+    *unpooled = flags.foreground ? 0 : spkr_min(*unpooled + 1, SPKR_FLAG_HISTORY);
     /* Early in a pause the words may be over, and the door should not wait for a batch to fill. */
     const spkr_endpointer *utterance = &listener->frontend->utterance;
     const int hurries =
@@ -128,16 +165,29 @@ int spkr_listener_is_over(const spkr_listener *listener, int32_t pause_ms, int32
     return spkr_endpointer_ended(utterance, pause_ms, longest_ms) || listener->meter.frames >= (uint32_t)most_ms / 10;
 }
 
-void spkr_listener_summarise(const spkr_listener *listener, spkr_summary *summary) {
+static void summarise(const spkr_listener *listener, const spkr_pool *pool, spkr_summary *summary) {
     summary->quality = spkr_meter_read(&listener->meter);
     summary->conditions = (spkr_conditions){.speech_share_q12 = 4096};
-    summary->has_embedding =
-        spkr_pool_embed(&listener->pool, listener->model, summary->embedding_q14, &summary->conditions);
+    summary->has_embedding = spkr_pool_embed(pool, listener->model, summary->embedding_q14, &summary->conditions);
     spkr_meter_conditions(&listener->meter, listener->model, &summary->conditions);
+}
+
+void spkr_listener_summarise(const spkr_listener *listener, spkr_summary *summary) {
+    summarise(listener, &listener->pool, summary);
+}
+
+void spkr_listener_summarise_span(const spkr_listener *listener, spkr_span span, spkr_summary *summary) {
+    const spkr_pool *pool = spkr_stretches_pool(listener->stretches, span);
+    const int64_t whole = spkr_max(listener->spoken_q8 / 255, 1);
+    summarise(listener, pool, summary);
+    summary->quality.speech_ms = (int32_t)(summary->quality.speech_ms * (int64_t)spkr_spoken_frames(pool) / whole);
+    summary->quality.voiced_ms = (int32_t)(summary->quality.voiced_ms * (int64_t)spkr_spoken_frames(pool) / whole);
 }
 
 void spkr_listener_finish(spkr_listener *listener) {
     spkr_frontend_drain(listener->frontend, receive, listener);
-    if (listener->meter.frames) run_silence(listener, listener->frame_lag);
+    /* With no words to hear, a pause has already done what the silence would. */
+    const int paused = listener->sinks.words ? 0 : listener->network.unpooled_frames;
+    if (listener->meter.frames) run_silence(listener, spkr_max(listener->frame_lag - paused, 0));
     spkr_listener_catch_up(listener);
 }

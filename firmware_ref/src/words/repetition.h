@@ -8,6 +8,7 @@
 /* Zeroed, it is empty. */
 typedef struct {
     int32_t frames;
+    int32_t sums_q12[SPKR_WORD_FEATURES];
     int32_t products_q12[SPKR_WORD_FEATURES * (SPKR_WORD_FEATURES + 1) / 2];
 } spkr_sounds;
 

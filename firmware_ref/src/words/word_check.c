@@ -2,11 +2,10 @@
 
 #include "../verdict/evidence.h"
 
-#define MOST_KEPT_FRAMES 3000
-
 struct spkr_word_replay {
-    spkr_word_frame frames[MOST_KEPT_FRAMES];
-    int count, searched, has_speech;
+    spkr_word_frame *frames;
+    int room, count, searched, has_speech;
+    uint32_t from, until;
     const spkr_claimed *claimed; /* whose searches are in the memory, or NULL */
     spkr_word_check check;
     uint8_t *memory;
@@ -44,18 +43,29 @@ int spkr_word_check_complete(spkr_word_check check) {
     return (!check.dtw || spkr_word_search_complete(check.dtw)) && (!check.hmm || spkr_word_search_complete(check.hmm));
 }
 
-spkr_word_replay *spkr_word_replay_create(spkr_arena *arena, size_t check_size) {
+spkr_word_replay *spkr_word_replay_create(spkr_arena *arena, size_t check_size, int room) {
     spkr_word_replay *replay = spkr_arena_take(arena, sizeof *replay);
     uint8_t *memory = spkr_arena_take(arena, check_size);
-    if (replay) replay->memory = memory;
+    spkr_word_frame *frames = spkr_arena_take(arena, (size_t)room * sizeof *frames);
+    if (replay) *replay = (spkr_word_replay){.frames = frames, .room = room, .until = UINT32_MAX, .memory = memory};
     return replay;
 }
 
 void spkr_word_replay_keep(spkr_word_replay *replay, const spkr_word_frame *frame) {
-    if (frame->takeover || (!replay->has_speech && replay->count == MOST_KEPT_FRAMES / 2))
-        replay->count = 0, replay->claimed = NULL;
+    if (frame->takeover || (!replay->has_speech && replay->count == replay->room / 2)) {
+        replay->count = 0;
+        replay->claimed = NULL;
+    }
     replay->has_speech |= frame->speech;
-    if (replay->count < MOST_KEPT_FRAMES) replay->frames[replay->count++] = *frame;
+    if (replay->count < replay->room) replay->frames[replay->count++] = *frame;
+}
+
+int spkr_word_replay_is_full(const spkr_word_replay *replay) { return replay->count == replay->room; }
+
+void spkr_word_replay_narrow(spkr_word_replay *replay, uint32_t from, uint32_t until) {
+    if (from != replay->from || until != replay->until) replay->claimed = NULL;
+    replay->from = from;
+    replay->until = until;
 }
 
 spkr_word_check spkr_word_replay_for(spkr_word_replay *replay, const spkr_claimed *claimed,
@@ -66,7 +76,10 @@ spkr_word_check spkr_word_replay_for(spkr_word_replay *replay, const spkr_claime
         replay->claimed = claimed;
         replay->searched = 0;
     }
-    while (replay->searched < replay->count)
-        spkr_word_check_step(replay->check, claimed->profile->model, &replay->frames[replay->searched++], scratch);
+    while (replay->searched < replay->count) {
+        const spkr_word_frame *frame = &replay->frames[replay->searched++];
+        if (frame->time >= replay->from && frame->time < replay->until)
+            spkr_word_check_step(replay->check, claimed->profile->model, frame, scratch);
+    }
     return replay->check;
 }

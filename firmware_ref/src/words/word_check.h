@@ -1,4 +1,5 @@
-/* The searches for one claim's words; and, for a crowd, word frames that are kept until a voice is worth the search. */
+/* The searches for one claim's words; and word frames that are kept until it is known whose words to search for, and
+ * where. */
 #ifndef SPKR_WORD_CHECK_H
 #define SPKR_WORD_CHECK_H
 
@@ -26,9 +27,14 @@ int spkr_word_check_complete(spkr_word_check check);
 
 typedef struct spkr_word_replay spkr_word_replay;
 
-/* `check_size` is the most that spkr_word_check_create takes for any claim. */
-spkr_word_replay *spkr_word_replay_create(spkr_arena *arena, size_t check_size);
+/* `check_size` is the most that spkr_word_check_create takes for any claim, and `room` counts frames. */
+spkr_word_replay *spkr_word_replay_create(spkr_arena *arena, size_t check_size, int room);
 void spkr_word_replay_keep(spkr_word_replay *replay, const spkr_word_frame *frame);
+
+int spkr_word_replay_is_full(const spkr_word_replay *replay);
+
+/* Searches will hear only the frames between these times. */
+void spkr_word_replay_narrow(spkr_word_replay *replay, uint32_t from, uint32_t until);
 
 /* The claim's searches, as of the last frame kept. They last until another claim's are asked for. */
 spkr_word_check spkr_word_replay_for(spkr_word_replay *replay, const spkr_claimed *claimed,

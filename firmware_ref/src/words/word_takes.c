@@ -11,6 +11,18 @@
 #define FRAMES_AFTER 2
 #define UNEVENNESS SPKR_DB(14) /* for a word of twice or half the mean length */
 
+struct spkr_word_cuts {
+    int32_t cost[2][SPKR_MOST_TAKE_FRAMES + 1];
+    int16_t start[SPKR_MOST_TAKE_DIGITS][SPKR_MOST_TAKE_FRAMES + 1];
+};
+
+spkr_word_takes *spkr_word_takes_create(spkr_arena *arena, spkr_mode mode) {
+    spkr_word_takes *takes = spkr_arena_take(arena, sizeof *takes);
+    spkr_word_cuts *cuts = mode == SPKR_CHALLENGE ? spkr_arena_take(arena, sizeof *cuts) : NULL;
+    if (takes) takes->cuts = cuts;
+    return takes;
+}
+
 void spkr_word_takes_begin(spkr_word_takes *takes) {
     takes->count = takes->foreground_end = takes->kept;
     takes->overflowed = 0;
@@ -29,10 +41,15 @@ void spkr_word_takes_collect(spkr_word_takes *takes, const spkr_word_frame *fram
     if (frame->foreground) takes->foreground_end = takes->count;
 }
 
-/* With talk in the background, some of it passes for the speaker until a louder word shows that it was not. */
-static void drop_faint_ends(spkr_word_takes *takes) {
+static int32_t take_peak_q9(const spkr_word_takes *takes) {
     int32_t peak_q9 = INT16_MIN;
     for (int t = takes->kept; t < takes->count; t++) peak_q9 = spkr_max(peak_q9, takes->signal_q9[t]);
+    return peak_q9;
+}
+
+/* With talk in the background, some of it passes for the speaker until a louder word shows that it was not. */
+static void drop_faint_ends(spkr_word_takes *takes) {
+    const int32_t peak_q9 = take_peak_q9(takes);
     int first = takes->kept, last = takes->count - 1;
     while (first < last && takes->signal_q9[first] < peak_q9 - NEAR_VOICE_RANGE) first++;
     while (last > first && takes->signal_q9[last] < peak_q9 - NEAR_VOICE_RANGE) last--;
@@ -45,8 +62,7 @@ static void drop_faint_ends(spkr_word_takes *takes) {
 
 /* Drops the quiet frames, but for those beside a loud one: they hold the weak consonants. */
 static void drop_pauses(spkr_word_takes *takes, int32_t least_signal_q9) {
-    int32_t peak_q9 = INT16_MIN;
-    for (int t = takes->kept; t < takes->count; t++) peak_q9 = spkr_max(peak_q9, takes->signal_q9[t]);
+    const int32_t peak_q9 = take_peak_q9(takes);
     int32_t bar_q9 = spkr_clamp(spkr_max(takes->quietest_q9 + ABOVE_QUIETEST, least_signal_q9), peak_q9 - WORD_RANGE,
                                 peak_q9 - LEAST_RANGE);
     int end = takes->kept;
@@ -65,9 +81,9 @@ static void drop_pauses(spkr_word_takes *takes, int32_t least_signal_q9) {
 static void cut_into_words(spkr_word_takes *takes, int words, spkr_segment *segments) {
     const int length = takes->count - takes->kept;
     const int32_t mean_q9 = spkr_log2_q9((uint64_t)length) - spkr_log2_q9((uint64_t)words), impossible = INT32_MAX / 2;
-    for (int end = 0; end <= length; end++) takes->cut_cost[0][end] = end ? impossible : 0;
+    for (int end = 0; end <= length; end++) takes->cuts->cost[0][end] = end ? impossible : 0;
     for (int word = 0; word < words; word++) {
-        const int32_t *before = takes->cut_cost[word % 2];
+        const int32_t *before = takes->cuts->cost[word % 2];
         for (int end = 0; end <= length; end++) {
             int32_t least = impossible;
             for (int start = 0; start + SPKR_LEAST_WORD_FRAMES <= end; start++) {
@@ -75,14 +91,16 @@ static void cut_into_words(spkr_word_takes *takes, int words, spkr_segment *segm
                 int32_t octaves_q9 = spkr_log2_q9((uint64_t)(end - start)) - mean_q9;
                 int32_t cost = before[start] + takes->signal_q9[takes->kept + start] +
                                octaves_q9 * octaves_q9 / 512 * UNEVENNESS / 512;
-                if (cost < least) least = cost, takes->cut_start[word][end] = (int16_t)start;
+                if (cost >= least) continue;
+                least = cost;
+                takes->cuts->start[word][end] = (int16_t)start;
             }
-            takes->cut_cost[(word + 1) % 2][end] = least;
+            takes->cuts->cost[(word + 1) % 2][end] = least;
         }
     }
-    for (int word = words - 1, end = length; word >= 0; end = takes->cut_start[word--][end]) {
-        segments[word].start = (int16_t)(takes->kept + takes->cut_start[word][end]);
-        segments[word].length = (int16_t)(end - takes->cut_start[word][end]);
+    for (int word = words - 1, end = length; word >= 0; end = takes->cuts->start[word--][end]) {
+        segments[word].start = (int16_t)(takes->kept + takes->cuts->start[word][end]);
+        segments[word].length = (int16_t)(end - takes->cuts->start[word][end]);
     }
 }
 
@@ -96,7 +114,8 @@ spkr_reason spkr_word_takes_end(spkr_word_takes *takes, int take, const char *di
         return SPKR_TOO_LONG;
     if (length < words * SPKR_LEAST_WORD_FRAMES) return SPKR_TOO_SHORT;
     spkr_segment *segments = takes->segments + takes->segment_count;
-    cut_into_words(takes, words, segments);
+    segments[0] = (spkr_segment){.start = (int16_t)takes->kept, .length = (int16_t)length};
+    if (words > 1) cut_into_words(takes, words, segments);
     for (int word = 0; word < words; word++) {
         segments[word].word = (uint8_t)(digits[0] ? digits[word] - '0' : 0);
         segments[word].take = (uint8_t)take;

@@ -15,6 +15,8 @@ typedef struct {
     uint8_t word, take;
 } spkr_segment;
 
+typedef struct spkr_word_cuts spkr_word_cuts;
+
 typedef struct {
     int8_t frames_q7[SPKR_MOST_WORD_FRAMES][SPKR_WORD_FEATURES];
     int16_t signal_q9[SPKR_MOST_WORD_FRAMES];
@@ -23,10 +25,10 @@ typedef struct {
     int foreground_end;             /* what follows the nearest voice is left out, as is what comes before it */
     int overflowed;
     int32_t quietest_q9;
-    int32_t cut_cost[2][SPKR_MOST_TAKE_FRAMES + 1];
-    int16_t cut_start[SPKR_MOST_TAKE_DIGITS][SPKR_MOST_TAKE_FRAMES + 1];
+    spkr_word_cuts *cuts; /* only for digits */
 } spkr_word_takes;
 
+spkr_word_takes *spkr_word_takes_create(spkr_arena *arena, spkr_mode mode);
 void spkr_word_takes_begin(spkr_word_takes *takes);
 void spkr_word_takes_collect(spkr_word_takes *takes, const spkr_word_frame *frame);
 

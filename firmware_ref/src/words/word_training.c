@@ -2,7 +2,6 @@
 
 #include "../signal/fixed.h"
 
-#define FRAMES_A_STATE 2
 #define TRAINING_PASSES 6
 #define COST_OF_A_BIT 6
 #define SKIP_COST 40
@@ -19,7 +18,7 @@ static void count_states(spkr_word_trainer *trainer, const spkr_word_takes *take
     }
     for (int word = 0; word < trainer->words; word++) {
         int32_t states =
-            spkr_clamp(frames[word] / (sayings[word] * FRAMES_A_STATE), 3, SPKR_MOST_HMM_STATES / trainer->words);
+            spkr_clamp(frames[word] / (sayings[word] * SPKR_FRAMES_A_STATE), 3, SPKR_MOST_HMM_STATES / trainer->words);
         trainer->first_state[word + 1] = trainer->first_state[word] + states;
     }
 }
@@ -72,7 +71,9 @@ static int find_path(spkr_word_trainer *trainer, const spkr_model *model, const 
             int best_move = 0;
             for (int move = 1; move <= spkr_min(j, 3); move++) {
                 int32_t cost = paths[j - move] + trainer->enter_cost[row[j]] + (move - 1) * SKIP_COST;
-                if (cost < least) least = cost, best_move = move;
+                if (cost >= least) continue;
+                least = cost;
+                best_move = move;
             }
             paths[j] = least < unreached ? least + spkr_max(256 - (products_q21[row[j]] >> 13), 0) : unreached;
             trainer->work.moves[t][j / 4] |= (uint8_t)(best_move << (j % 4 * 2));
@@ -127,7 +128,7 @@ static int32_t fit_to_template_q12(spkr_word_trainer *trainer, const spkr_model 
     const spkr_word_scratch scratch = spkr_word_scratch_take(&arena, spkr_slot_count(&template));
     spkr_word_search *search = spkr_word_search_create(&arena, &template, NULL, 0);
     for (int t = 0; t < said->length; t++) {
-        spkr_word_frame frame = {.speech = 1, .voiced = 1, .foreground = 1};
+        spkr_word_frame frame = {.speech = 1, .voiced = 1, .foreground = 1, .speech_q8 = 255};
         widen(takes->frames_q7[said->start + t], frame.features_q14);
         spkr_word_search_step(search, model, &frame, &scratch);
     }
@@ -146,8 +147,15 @@ spkr_odd_words spkr_find_odd_words(spkr_word_trainer *trainer, const spkr_model 
             if (other != said) *best_q12 = spkr_max(*best_q12, fit_to_template_q12(trainer, model, takes, said, other));
         }
         odd.closest_q12 = spkr_max(odd.closest_q12, own_q12);
-        if (own_q12 < odd.fit_q12) odd.fit_q12 = own_q12, odd.unfit_take = said->take;
-        if (own_q12 - rival_q12 < odd.lead_q12) odd.lead_q12 = own_q12 - rival_q12, odd.lagging_take = said->take;
+        if (own_q12 == NO_FIT_Q12 && trainer->words > 1) continue; /* a digit's only take */
+        if (own_q12 < odd.fit_q12) {
+            odd.fit_q12 = own_q12;
+            odd.unfit_take = said->take;
+        }
+        if (own_q12 - rival_q12 < odd.lead_q12) {
+            odd.lead_q12 = own_q12 - rival_q12;
+            odd.lagging_take = said->take;
+        }
     }
     if (trainer->words == 1) odd.lead_q12 = odd.closest_q12 > STEADY_FIT_Q12 ? odd.fit_q12 - odd.closest_q12 : 0;
     return odd;
@@ -174,8 +182,12 @@ void spkr_write_templates(const spkr_word_trainer *trainer, const spkr_word_take
     const spkr_segment *chosen[SPKR_MOST_CHAINS];
     int chains = 0, frames = 0, states = 0, lengths[SPKR_MOST_CHAINS];
     for (int word = 0; word < words; word++)
-        for (int s = 0, found = 0; s < takes->segment_count && found < SPKR_TAKES_WANTED; s++)
-            if (takes->segments[s].word == word) found++, frames += (chosen[chains++] = &takes->segments[s])->length;
+        for (int s = 0, found = 0; s < takes->segment_count && found < SPKR_TAKES_WANTED; s++) {
+            if (takes->segments[s].word != word) continue;
+            chosen[chains++] = &takes->segments[s];
+            frames += takes->segments[s].length;
+            found++;
+        }
     const int room = spkr_min(frames, SPKR_MOST_STATES - SPKR_MOST_CHAINS);
     for (int c = 0; c < chains; c++) states += lengths[c] = (chosen[c]->length * room + frames - 1) / frames;
 

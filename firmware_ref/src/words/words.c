@@ -24,7 +24,7 @@ struct spkr_word_search {
     position positions[SPKR_MOST_TAKE_DIGITS];
     int16_t followed[SPKR_MOST_TAKE_DIGITS + 1], strayed[SPKR_MOST_TAKE_DIGITS + 1]; /* between the words */
     spkr_trace traces[SPKR_MOST_TAKE_DIGITS + 1];                                    /* of `followed` */
-    int32_t peak_q9, expected_states;
+    int32_t peak_q9, expected_states, spoken_q8;
     int64_t filler_sum, free_sum;
 };
 
@@ -74,7 +74,7 @@ static void restart(spkr_word_search *search) {
     search->strayed[0] = SPKR_UNREACHED;
     search->traces[0] = (spkr_trace){.recent_state_q4 = TYPICAL_STATE_COST * 16};
     search->peak_q9 = SPKR_SILENCE_Q9;
-    search->filler_sum = search->free_sum = 0;
+    search->filler_sum = search->free_sum = search->spoken_q8 = 0;
 }
 
 spkr_word_search *spkr_word_search_create(spkr_arena *arena, const spkr_word_models *models, const char *prompt,
@@ -86,8 +86,13 @@ spkr_word_search *spkr_word_search_create(spkr_arena *arena, const spkr_word_mod
         position *place = &made.positions[p];
         for (int c = 0, word = prompt ? prompt[p] - '0' : 0; c < models->chain_count; c++) {
             int slots = SPKR_CHAIN_GUARD + models->chains[c].length;
-            if (models->chains[c].word < word) place->first_chain++, place->first_slot += slots;
-            if (models->chains[c].word == word) place->chain_count++, place->slot_count += slots;
+            if (models->chains[c].word < word) {
+                place->first_chain++;
+                place->first_slot += slots;
+            } else if (models->chains[c].word == word) {
+                place->chain_count++;
+                place->slot_count += slots;
+            }
         }
         place->following = spkr_arena_take(arena, (size_t)place->slot_count * sizeof(int16_t));
         if (prompt) place->straying = spkr_arena_take(arena, (size_t)made.slot_count * sizeof(int16_t));
@@ -107,7 +112,9 @@ static int32_t filler_cost(spkr_word_search *search, const spkr_settings *settin
     if (!frame->foreground || frame->behind) return quiet;
     int32_t above_noise_q9 = frame->voiced ? INT16_MAX : frame->above_noise_q9 - SPKR_DB(3);
     int32_t prominence_q9 = spkr_min(above_noise_q9, frame->signal_q9 - search->peak_q9 + SPKR_DB(32));
-    return spkr_clamp(quiet + (loud - quiet) * prominence_q9 / SPKR_DB(12), quiet, loud);
+    const int32_t above_quiet = spkr_clamp((loud - quiet) * prominence_q9 / SPKR_DB(12), 0, loud - quiet);
+    search->spoken_q8 = spkr_min(search->spoken_q8 + frame->speech_q8 * above_quiet / (loud - quiet), INT32_MAX / 2);
+    return quiet + (settings->most_speech_percent ? above_quiet * frame->speech_q8 / 255 : above_quiet);
 }
 
 /* Fills the scratch with what each move into each state costs, and returns the least cost of all. */
@@ -170,11 +177,14 @@ static int16_t advance_chains(const spkr_word_search *search, const spkr_model *
 }
 
 /* Must come just before the prompted word advances, as it reads the slots and makes the same choices. */
-static void trace_position(spkr_word_search *search, int p, int32_t pause, const spkr_word_scratch *scratch) {
+static void trace_position(spkr_word_search *search, int p, int32_t pause, int32_t base,
+                           const spkr_word_scratch *scratch) {
     const position *place = &search->positions[p];
     const spkr_moves *moves = &scratch->moves;
     int32_t least = search->followed[p + 1] + pause;
-    search->traces[p + 1] = spkr_trace_frame(search->traces[p + 1], pause);
+    spkr_trace *after = &search->traces[p + 1];
+    *after =
+        p + 1 < search->position_count ? spkr_trace_inside(*after, pause, base) : spkr_trace_outside(*after, pause);
     int state = place->first_slot - SPKR_CHAIN_GUARD * place->first_chain;
     for (int c = 0, slot = SPKR_CHAIN_GUARD; c < place->chain_count; c++) {
         const int length = search->models.chains[place->first_chain + c].length, at = place->first_slot + slot;
@@ -185,10 +195,14 @@ static void trace_position(spkr_word_search *search, int p, int32_t pause, const
                                    moves->pass + at,
                                    scratch->costs + state,
                                    length,
-                                   HMM_STATES_IN_MEAN * (search->models.is_hmm ? 1 : 2)};
+                                   HMM_STATES_IN_MEAN * (search->models.is_hmm ? 1 : 2),
+                                   base};
         int32_t cost;
         const spkr_trace leaving = spkr_trace_chain(&chain, search->traces[p], place->traces + slot, &cost);
-        if (cost < least) least = cost, search->traces[p + 1] = leaving;
+        if (cost < least) {
+            least = cost;
+            *after = leaving;
+        }
         state += length;
         slot += SPKR_CHAIN_GUARD + length;
     }
@@ -208,7 +222,7 @@ void spkr_word_search_step(spkr_word_search *search, const spkr_model *model, co
         if (p == search->position_count - 1 && model->settings.extra_digit_cost)
             strayed = (int16_t)spkr_min(
                 strayed, lesser(search->followed[p + 1], search->strayed[p + 1]) + model->settings.extra_digit_cost);
-        if (place->traces) trace_position(search, p, pause, scratch);
+        if (place->traces) trace_position(search, p, pause, least - model->settings.quiet_filler_cost, scratch);
         search->followed[p + 1] = lesser(advance_chains(search, model, place, 0, followed, SPKR_UNREACHED, scratch),
                                          (int16_t)(search->followed[p + 1] + pause));
         if (place->straying)
@@ -217,7 +231,7 @@ void spkr_word_search_step(spkr_word_search *search, const spkr_model *model, co
                        (int16_t)(search->strayed[p + 1] + pause));
     }
     search->followed[0] = lesser((int16_t)(search->followed[0] + pause), SPKR_UNREACHED);
-    search->traces[0] = spkr_trace_frame(search->traces[0], pause);
+    search->traces[0] = spkr_trace_outside(search->traces[0], pause);
 }
 
 int spkr_word_search_complete(const spkr_word_search *search) {
@@ -231,6 +245,12 @@ int spkr_word_search_has_all_words(const spkr_word_search *search) {
            lesser(search->followed[end - 1], search->strayed[end - 1]);
 }
 
+/* Or a recording of the owner could lend its voice to a stranger's words. */
+static int heard_much_else(const spkr_word_search *search, const spkr_settings *settings) {
+    const int32_t expected = search->expected_states * (search->models.is_hmm ? SPKR_FRAMES_A_STATE : 1);
+    return settings->most_speech_percent && search->spoken_q8 / 255 > expected * settings->most_speech_percent / 100;
+}
+
 void spkr_word_search_evidence(const spkr_word_search *search, const spkr_model *model, int32_t *evidence_q12) {
     const int end = search->position_count, is_hmm = search->models.is_hmm;
     const int32_t excess = search->followed[end], lead = search->strayed[end] - excess;
@@ -238,10 +258,20 @@ void spkr_word_search_evidence(const spkr_word_search *search, const spkr_model 
         spkr_clamp(4096 - (search->free_sum + excess) * 4096 / (search->filler_sum + model->settings.loud_filler_cost),
                    -4096, 8192);
     evidence_q12[is_hmm ? SPKR_E_HMM_ORDER : SPKR_E_DTW_ORDER] =
-        excess < SPKR_UNREACHED ? spkr_min(excess * 16 / search->expected_states, 4095) : 4096;
+        excess < SPKR_UNREACHED && !heard_much_else(search, &model->settings)
+            ? spkr_min(excess * 16 / search->expected_states, 4095)
+            : 4096;
     evidence_q12[is_hmm ? SPKR_E_HMM_MARGIN : SPKR_E_DTW_MARGIN] =
         search->positions->straying ? spkr_clamp(lead, -MARGIN_LIMIT, MARGIN_LIMIT / 2) * (4096 / MARGIN_LIMIT) : 0;
+    if (search->positions->straying)
+        evidence_q12[is_hmm ? SPKR_E_HMM_LAST : SPKR_E_DTW_LAST] =
+            spkr_clamp(lesser(search->followed[end - 1], search->strayed[end - 1]) - excess, -MARGIN_LIMIT / 2,
+                       MARGIN_LIMIT / 2) *
+            (4096 / MARGIN_LIMIT);
     if (!search->positions->traces) return;
     evidence_q12[is_hmm ? SPKR_E_HMM_MISSING : SPKR_E_DTW_MISSING] = search->traces[end].worst_state_q4;
     evidence_q12[is_hmm ? SPKR_E_HMM_EXTRA : SPKR_E_DTW_EXTRA] = search->traces[end].worst_excess_q4;
+    evidence_q12[is_hmm ? SPKR_E_HMM_MEAN : SPKR_E_DTW_MEAN] =
+        search->traces[end].state_sum * 128 / search->expected_states;
+    evidence_q12[is_hmm ? SPKR_E_HMM_UNEXPLAINED : SPKR_E_DTW_UNEXPLAINED] = search->traces[end].worst_paid_q4;
 }

@@ -10,6 +10,7 @@
 #define SPKR_MOST_CHAINS 30
 #define SPKR_MOST_STATES 1060 /* with every other part at its largest, a profile is then 63,640 bytes */
 #define SPKR_MOST_HMM_STATES 200
+#define SPKR_FRAMES_A_STATE 2
 
 typedef struct {
     uint16_t word, length;
