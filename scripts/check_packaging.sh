@@ -8,6 +8,8 @@ cd "$work"
 
 git clone --quiet "$repository" source
 "${PYTHON:-$repository/.venv/bin/python}" -m build --outdir dist source >build.log 2>&1 || { cat build.log; exit 1; }
+python3 -m zipfile --extract dist/*.whl wheel
+diff --recursive --exclude '*.so' --exclude __pycache__ source/edge_spkr wheel/edge_spkr
 python3 -m venv venv
 
 try() {
