@@ -31,7 +31,7 @@ ADVICE: dict[Reason, str] = {
     "repeated_take": "A recording comes twice, in whole or in part. Record each take anew, while no device speaks.",
     "prompt_expired": "The prompt ran out, or was used before. Try again with a new one.",
     "whispered": "That sounded like a whisper. Speak up, in your ordinary voice.",
-    "swapped_samples": "The audio driver swaps each pair of samples. Mend its I2S word order, and enrol again.",
+    "swapped_samples": "The audio driver swaps or repeats samples. Check its word order and rate, and enrol again.",
     "nobody_enrolled": "Nobody is enrolled who could match. Challenge profiles need a prompt.",
     "unknown_name": "Nobody is enrolled under that name.",
     "disabled": "This person is disabled.",

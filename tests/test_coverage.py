@@ -28,6 +28,8 @@ UNCOVERED = {
     "stereo read as mono": (lambda x: x.repeat(2), "slowed_down", "stereo"),
     "stereo with a dead channel": (lambda x: np.stack([x, 0 * x], 1).ravel(), "slowed_down", "stereo"),
     "8 kHz read as 16": (lambda x: at_speed(x, 2), "sped_up", "sample rate"),
+    "each third sample held": (lambda x: x[::3].repeat(3), "swapped_samples", "repeats samples"),
+    "each four reversed": (lambda x: x[: len(x) // 4 * 4].reshape(-1, 4)[:, ::-1].ravel(), "swapped_samples", "swaps"),
     "a covered microphone": (band(100, 1000), "narrow_band", "too narrow"),
     "a tiny earpiece": (band(600, 1800), "narrow_band", "too narrow"),
     "a loud whine": (tone(6000, 3), "steady_sound", "steady sound"),
@@ -35,6 +37,7 @@ UNCOVERED = {
 ORDINARY = {
     "a telephone": band(300, 3400),
     "a high voice": lambda x: at_speed(x, 1.3),
+    "a faint whine from USB": tone(2000, -25),
     "a faint whine": tone(6000, -25),
 }
 

@@ -89,7 +89,7 @@ typedef enum {
     SPKR_REPEATED_TAKE,
     SPKR_PROMPT_EXPIRED, /* or was used earlier in the visit */
     SPKR_WHISPERED,
-    SPKR_SWAPPED_SAMPLES /* in pairs, by a faulty driver */
+    SPKR_SWAPPED_SAMPLES /* or repeated, by a faulty driver */
 } spkr_reason;
 
 /* For logs, such as "bad_prompt", "retry" and "too_noisy". */

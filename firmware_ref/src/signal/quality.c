@@ -16,11 +16,6 @@
 #define LEAST_TALK_FRAMES 15
 #define FAINT_TALK SPKR_DB(38) /* below the speaker, where other talk begins to matter */
 #define LOUD_TALK SPKR_DB(18)
-#define STEPS_A_HOP 32
-/* A vowel's steps at one place are three times those at the other if samples are swapped in pairs: a skew of 50. If
- * each sample comes twice, it is 100. */
-#define LEAST_SWAPPED_SKEW 14
-#define LEAST_DOUBLED_SKEW 75
 #define HIGHEST_SWAPPED_RATE 32000 /* above this, a swap harms only what resampling removes */
 #define LOUD_ABOVE_FLOOR SPKR_DB(12)
 #define LEAST_WHISPER_FRAMES 50
@@ -76,24 +71,9 @@ static void count_crests(spkr_meter *meter, const int32_t *samples, int run) {
     *in_hop = (uint16_t)(*in_hop + crests);
 }
 
-static void sum_steps(spkr_meter *meter, const int32_t *samples, int run) {
-    for (int i = spkr_max(meter->hop_left - STEPS_A_HOP, 0); i < run; i++) {
-        const int32_t step = (samples[i] >> 10) - ((i ? samples[i - 1] : meter->previous) >> 10);
-        meter->steps[(meter->parity + i) & 1] += spkr_abs(step);
-    }
-    meter->previous = samples[run - 1];
-    meter->parity = (meter->parity + run) & 1;
-}
-
 static void end_hop(spkr_meter *meter) {
-    const int32_t even = meter->steps[0], odd = meter->steps[1];
-    meter->skew_in_hop[meter->hop++ % SPKR_CLIP_HISTORY] = (int8_t)((int64_t)(even - odd) * 100 / (even + odd + 1));
-    meter->steps[0] = meter->steps[1] = 0;
+    meter->skews_in_hop[meter->hop++ % SPKR_CLIP_HISTORY] = spkr_steps_end_hop(&meter->steps);
     begin_hop(meter);
-}
-
-static int32_t skew(const spkr_meter *meter) {
-    return spkr_abs(meter->speech.skew_sum) / spkr_max(meter->speech.voiced_frames, 1);
 }
 
 size_t spkr_meter_samples(spkr_meter *meter, const spkr_kernels *kernels, const int32_t *samples, size_t count) {
@@ -102,7 +82,7 @@ size_t spkr_meter_samples(spkr_meter *meter, const spkr_kernels *kernels, const 
     kernels->extremes(samples, run, range);
     if (range[0] < meter->crest[0][1] || range[1] > meter->crest[1][0]) count_crests(meter, samples, run);
     if (range[0] <= meter->lowest || range[1] >= meter->highest) count_clipped(meter, samples, run);
-    sum_steps(meter, samples, run);
+    spkr_steps_add(&meter->steps, samples, run, meter->hop_left);
     meter->hop_left -= run;
     if (!meter->hop_left) end_hop(meter);
     return (size_t)run;
@@ -138,7 +118,8 @@ void spkr_meter_frame(spkr_meter *meter, const spkr_frame *frame) {
     meter->speech.loudness_sum += frame->loudness_q9;
     meter->speech.signal_sum += frame->signal_q9;
     meter->speech.clipped += meter->clipped_in_hop[meter->frames % SPKR_CLIP_HISTORY];
-    meter->speech.skew_sum += meter->skew_in_hop[meter->frames % SPKR_CLIP_HISTORY];
+    for (int i = 0; i < SPKR_SKEWS; i++)
+        meter->speech.skew_sums[i] += meter->skews_in_hop[meter->frames % SPKR_CLIP_HISTORY].percent[i];
     meter->speech.crests += meter->crests_in_hop[meter->frames % SPKR_CLIP_HISTORY];
 }
 
@@ -156,7 +137,11 @@ static int32_t other_talk_q12(const spkr_meter *meter) {
     return spkr_clamp((FAINT_TALK - below_q9) * 4096 / (FAINT_TALK - LOUD_TALK), 0, 4096);
 }
 
-int spkr_meter_is_doubled(const spkr_meter *meter) { return skew(meter) >= LEAST_DOUBLED_SKEW; }
+static spkr_sample_order sample_order(const spkr_meter *meter) {
+    return spkr_sample_order_of(meter->speech.skew_sums, meter->speech.voiced_frames);
+}
+
+int spkr_meter_is_doubled(const spkr_meter *meter) { return sample_order(meter) == SPKR_DOUBLED; }
 
 static int32_t decibels_q8(int64_t log2_q9) { return (int32_t)(log2_q9 * 1541 / 1024); }
 
@@ -192,8 +177,7 @@ spkr_reason spkr_meter_objection(const spkr_meter *meter, int32_t least_speech_m
     int long_silence = !meter->sounding_frames && meter->frames >= (uint32_t)least_speech_ms / 10;
     if (!long_silence && meter->sounding_frames < least_speech_ms / 10) return SPKR_TOO_SHORT;
     if (!meter->speech.voiced_frames) return SPKR_NO_SPEECH;
-    if (meter->rate < HIGHEST_SWAPPED_RATE && spkr_within(skew(meter), LEAST_SWAPPED_SKEW, LEAST_DOUBLED_SKEW - 1))
-        return SPKR_SWAPPED_SAMPLES;
+    if (meter->rate < HIGHEST_SWAPPED_RATE && sample_order(meter) == SPKR_OUT_OF_ORDER) return SPKR_SWAPPED_SAMPLES;
     if (quality.clipped_ppm > MOST_CLIPPED_PPM) return SPKR_CLIPPED;
     if (quality.speech_ms < least_speech_ms || quality.voiced_ms < least_speech_ms / VOICED_SHARE)
         return SPKR_TOO_SHORT;

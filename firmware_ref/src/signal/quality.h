@@ -3,6 +3,7 @@
 #define SPKR_QUALITY_H
 
 #include "filterbank.h"
+#include "steps.h"
 
 #define SPKR_CLIP_HISTORY 32
 
@@ -16,14 +17,13 @@ typedef struct {
     /* Resampling rounds off clipped peaks, but leaves them crowded just below the extremes: between these levels. */
     int32_t crest[2][2];
     uint16_t crests_in_hop[SPKR_CLIP_HISTORY];
-    int32_t previous, parity;
-    int32_t steps[2];                      /* from one sample to the next, at even and at odd places */
-    int8_t skew_in_hop[SPKR_CLIP_HISTORY]; /* their difference, in percent of their sum */
+    spkr_steps steps;
+    spkr_skews skews_in_hop[SPKR_CLIP_HISTORY];
     int32_t loud_frames, voiced_frames;    /* of any sound, the nearest voice or not */
     int32_t talk_frames;                   /* vowels in the background */
     int64_t talk_sum;
     struct {
-        int32_t frames, voiced_frames, clipped, crests, skew_sum, steady_q9;
+        int32_t frames, voiced_frames, clipped, crests, steady_q9, skew_sums[SPKR_SKEWS];
         int64_t signal_sum, treble_sum, noise_sum, noise_weight, loudness_sum;
         int32_t band_sums_q9[SPKR_BANDS];
     } speech; /* of the nearest voice */
