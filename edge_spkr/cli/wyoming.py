@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -50,5 +49,5 @@ def wyoming(args: Arguments) -> None:
 
     options = Options(args.upstream, args.tag, args.withhold_strangers, args.timeout)
     with open_verifier(args) as verifier:
-        begin = partial(verifier.enrolment, args.enroll, mode="free", overwrite=args.overwrite)
-        serve(verifier, args.uri, options, args.mqtt, Enrolling(begin) if args.enroll else None)
+        enrolment = verifier.enrolment(args.enroll, mode="free", overwrite=args.overwrite) if args.enroll else None
+        serve(verifier, args.uri, options, args.mqtt, Enrolling(enrolment) if enrolment else None)
