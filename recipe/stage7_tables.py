@@ -18,6 +18,8 @@ TABLES = {
     "households": "naming",
     "families": "naming",
     "kiosk": "naming",
+    "learning": "doors",
+    "year": "doors",
     "embedder": "verifying",
     "rounding": "rounding",
     "relay": "relay",

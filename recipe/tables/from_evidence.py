@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import product
-
 import numpy as np
 
 from edge_spkr.core.header import VERDICTS
@@ -35,9 +33,8 @@ def unmet_kinds(work: Work) -> Rows:
 def classical(work: Work) -> Rows:
     """The EER of each classical matcher's raw score. Both networks' files have the same ones."""
     yield ["Folder", *(f"`{name}`" for name in CLASSICAL)]
-    real = [each.evidence for each in evidence_of(work, work.networks[0]) if not each.evidence.place]
-    for name, evidence in product(("free", "pin"), real):
+    for evidence in (each.evidence for each in evidence_of(work, work.networks[0]) if each.has_every_matcher):
         owners, strangers = (evidence.is_judged & (evidence.kinds == kind) for kind in ("owner", "stranger"))
-        if evidence.name == name and strangers.any():
+        if not evidence.place:
             columns = map(evidence.column, CLASSICAL)
-            yield [f"`{name}`", *(percent(eer(each[owners], each[strangers]), 1) for each in columns)]
+            yield [f"`{evidence.name}`", *(percent(eer(each[owners], each[strangers]), 1) for each in columns)]
