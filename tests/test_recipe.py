@@ -1,18 +1,23 @@
 """The recipe on a mock of the public corpora: synthetic speech, in archives with file names like the real ones."""
 
+import importlib
 import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from edge_spkr.attempt import Scoring
 from edge_spkr.errors import UsageError
 from edge_spkr.evaluation.corpus import find_clips
-from edge_spkr.evaluation.trials import TrialSet
-from recipe import stage1_fetch, stage2_cut, stage3_lay_out
+from edge_spkr.evaluation.trials import Take, Trial, TrialRun, TrialSet
+from recipe import stage1_fetch, stage2_cut, stage3_lay_out, stage7_tables
 from recipe.corpora import CORPORA, Corpus
+from recipe.tables.folds import among
+from recipe.tables.verifying import Tally
 from recipe.work import HERE, Work, grouped, read_sound, read_tsv, write_tsv
-from support.speech import RATE, hiss, synthetic, write_wav
+from support.needs import need_module
+from support.speech import MODEL, RATE, hiss, synthetic, write_wav
 
 DIGIT_NAMES = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 WORD = synthetic("owner-digit-7")[: RATE // 4]
@@ -130,3 +135,27 @@ def test_the_lists_keep_trial_speakers_out_of_training_and_name_known_corpora():
     people = grouped((row for row in clips if row["speaker"]), lambda row: (row["corpus"], row["speaker"]))
     assert all(len({row["split"] for row in rows}) == 1 for rows in people.values())
     assert {row["corpus"] for row in clips + sounds} | {"teacher"} == set(CORPORA)
+
+
+def test_every_table_is_a_function_with_a_title():
+    need_module("torch")
+    for name, module in stage7_tables.TABLES.items():
+        assert getattr(importlib.import_module(f"recipe.tables.{module}"), name).__doc__
+
+
+def test_a_tally_counts_tries_visits_and_refused_enrolments(tmp_path):
+    """One profile cannot be enrolled, so half of the owner's tries are refused."""
+    for name in ("owner-take-1", "owner-take-2", "owner-take-3", "owner-attempt", "stranger-attempt"):
+        write_wav(tmp_path / f"{name}.wav", synthetic(name))
+    write_wav(tmp_path / "hiss.wav", hiss(3))
+    takes = {"owner": [Take(f"owner-take-{n}.wav") for n in (1, 2, 3)], "mute": [Take("hiss.wav")]}
+    listed = [Trial(name, f"{kind}-attempt.wav", "", kind) for name in takes for kind in ("owner", "stranger")] * 3
+    tally = Tally.of(TrialRun(TrialSet("mock", tmp_path, takes, listed), Scoring(MODEL), "free"))
+    twice = tally + tally
+    assert (twice.enrolled(), twice.refused(), twice.opens("owner", 0)) == ("50%", "50%", "50%")
+    assert (twice.strangers_visits(), twice.equal_error_rate()) == ("0 of 12", "0.00%")
+
+
+def test_a_fold_keeps_only_trials_between_its_own_speakers(work):
+    half = among(TrialSet.read(work.data / "dev" / "pin"), {"a02"})
+    assert len(half.takes) == 5 and {trial.kind for trial in half.trials} == {"owner", "wrong-phrase"}

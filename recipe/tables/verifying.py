@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass, field
 from itertools import product
 
@@ -28,55 +28,59 @@ OTHER_FOLDERS = ("free-others", "free-counting", "sentence", "pin-near", "challe
 SITE_FOLDERS: dict[str, Mode] = {"free": "free", "pin": "phrase", "challenge": "challenge"}
 
 
-@dataclass
+@dataclass(frozen=True)
 class Tally:
-    """By kind of trial. The trials of a refused enrolment count as refused."""
+    """The trials of a refused enrolment count as refused, and have no score."""
 
-    tries: Counter[str] = field(default_factory=Counter)
-    accepted: Counter[str] = field(default_factory=Counter)
-    visits: Counter[str] = field(default_factory=Counter)
-    opened: Counter[str] = field(default_factory=Counter)
-    scores: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))  # against those enrolled
-    enrolled: list[bool] = field(default_factory=list)
+    counts: Counter[tuple[str, str]] = field(default_factory=Counter)  # by what is counted, and the kind of trial
+    owners_scores: tuple[int, ...] = ()
+    strangers_scores: tuple[int, ...] = ()
 
-    def add(self, run: TrialRun) -> Tally:
+    @classmethod
+    def of(cls, run: TrialRun) -> Tally:
         trials, results, visits = run.trials.trials, run.heard.results, visit_rates(run, VISIT_TRIES)
         kinds, is_enrolled = np.array([t.kind for t in trials]), np.array([t.profile in run.profiles for t in trials])
-        self.enrolled += [True] * len(run.profiles) + [False] * len(run.refusals)
-        self.tries.update(kinds.tolist())
-        self.accepted.update(kinds[results["verdict"] == VERDICTS.index("accept")].tolist())
+        is_accepted = results["verdict"] == VERDICTS.index("accept")
+        counts = Counter({("enrolments", ""): len(run.profiles) + len(run.refusals), ("stored", ""): len(run.profiles)})
         for kind in KINDS:
-            self.scores[kind] += results["score_q12"][is_enrolled & (kinds == kind)].tolist()
+            counts["tries", kind], counts["accepted", kind] = np.sum(kinds == kind), is_accepted[kinds == kind].sum()
             if kind in visits:
-                self.visits[kind] += visits[kind]["visits"]
-                self.opened[kind] += round(visits[kind]["visits"] * visits[kind]["opened_by_try"][-1])
-        return self
+                counts["visits", kind] = visits[kind]["visits"]
+                counts["opened", kind] = round(visits[kind]["visits"] * visits[kind]["opened_by_try"][-1])
+        return cls(counts, *(tuple(results["score_q12"][is_enrolled & (kinds == kind)]) for kind in KINDS[:2]))
+
+    def __add__(self, other: Tally) -> Tally:
+        scores = self.owners_scores + other.owners_scores, self.strangers_scores + other.strangers_scores
+        return Tally(self.counts + other.counts, *scores)
+
+    def _share(self, part: str, whole: str, kind: str, digits: int) -> str:
+        return percent(self.counts[part, kind] / self.counts[whole, kind], digits) if self.counts[whole, kind] else ""
 
     def equal_error_rate(self) -> str:
-        owners, strangers = (np.array(self.scores[kind]) for kind in ("owner", "stranger"))
+        owners, strangers = np.array(self.owners_scores), np.array(self.strangers_scores)
         return percent(eer(owners, strangers)) if len(owners) and len(strangers) else ""
 
+    def enrolled(self) -> str:
+        return self._share("stored", "enrolments", "", 0)
+
     def refused(self) -> str:
-        return percent(1 - self.accepted["owner"] / self.tries["owner"], 0)
+        return percent(1 - self.counts["accepted", "owner"] / self.counts["tries", "owner"], 0)
 
     def accepts(self, kind: str, digits: int) -> str:
-        return percent(self.accepted[kind] / self.tries[kind], digits) if self.tries[kind] else ""
+        return self._share("accepted", "tries", kind, digits)
 
     def opens(self, kind: str, digits: int) -> str:
-        return percent(self.opened[kind] / self.visits[kind], digits) if self.visits[kind] else ""
+        return self._share("opened", "visits", kind, digits)
 
     def strangers_visits(self) -> str:
-        return f"{self.opened['stranger']:,} of {self.visits['stranger']:,}" if self.visits["stranger"] else ""
+        opened, visits = self.counts["opened", "stranger"], self.counts["visits", "stranger"]
+        return f"{opened:,} of {visits:,}" if visits else ""
 
 
-def _held_out(work: Work, network: str, trials: TrialSet, mode: Mode, *tallies: Tally) -> Tally:
-    """It also adds to the tallies given."""
-    own = Tally()
-    for fold in folds_of(work, network):
-        run = TrialRun(among(trials, fold.speakers), Scoring(Model.load(fold.model_file)), mode)
-        for tally in (own, *tallies):
-            tally.add(run)
-    return own
+def _held_out(work: Work, network: str, trials: TrialSet, mode: Mode) -> Tally:
+    folds = folds_of(work, network)
+    runs = (TrialRun(among(trials, fold.speakers), Scoring(Model.load(fold.model_file)), mode) for fold in folds)
+    return sum(map(Tally.of, runs), Tally())
 
 
 def tries(work: Work) -> Rows:
@@ -90,10 +94,10 @@ def tries(work: Work) -> Rows:
         yield [f"`{name}`", f"`{network}`", *cells, found.strangers_visits(), found.accepts("wrong-phrase", 2)]
 
 
-def _site_row(title: str, network: str, found: Tally, by_mode: list[Tally]) -> list[object]:
-    opened = " / ".join(each.opens("owner", 0) for each in by_mode)
+def _site_row(title: str, network: str, by_mode: list[Tally]) -> list[object]:
+    found, opened = sum(by_mode, Tally()), " / ".join(each.opens("owner", 0) for each in by_mode)
     strangers = [found.accepts("stranger", 3), found.opens("stranger", 3), found.strangers_visits()]
-    return [title, f"`{network}`", percent(float(np.mean(found.enrolled)), 0), opened, *strangers]
+    return [title, f"`{network}`", found.enrolled(), opened, *strangers]
 
 
 def places(work: Work) -> Rows:
@@ -101,16 +105,17 @@ def places(work: Work) -> Rows:
     owners = f"Owners' visits that open: {' / '.join(SITE_FOLDERS)}"
     yield ["Site", "Network", "Enrolled", owners, "Strangers accepted, one try", "Their visits that open", "Count"]
     for network in work.networks:
-        everywhere, by_mode = Tally(), {name: Tally() for name in SITE_FOLDERS}
+        everywhere = [Tally()] * len(SITE_FOLDERS)
         for kind in sites.KINDS:
-            here, parts = Tally(), []
-            for name, mode in SITE_FOLDERS.items():
-                trials = at_site(work, name, kind).without("wrong-phrase")
-                parts.append(_held_out(work, network, trials, mode, here, everywhere, by_mode[name]))
-            yield _site_row(f"`{kind}`", network, here, parts)
-        yield _site_row("All of these", network, everywhere, list(by_mode.values()))
+            here = [
+                _held_out(work, network, at_site(work, name, kind).without("wrong-phrase"), mode)
+                for name, mode in SITE_FOLDERS.items()
+            ]
+            everywhere = [total + part for total, part in zip(everywhere, here, strict=True)]
+            yield _site_row(f"`{kind}`", network, here)
+        yield _site_row("All of these", network, everywhere)
         counting = _held_out(work, network, at_site(work, f"free-counting{LONG}", "phone-call"), "free")
-        yield _site_row("`phone-call`, all of `free-counting` at full length", network, counting, [])
+        yield _site_row("`phone-call`, with `free-counting` at full length", network, [counting])
 
 
 def embedder(work: Work) -> Rows:
@@ -123,7 +128,7 @@ def embedder(work: Work) -> Rows:
         for name in MAIN_FOLDERS:
             trials = trial_folder(work, name)
             alone, together = (
-                Tally().add(TrialRun(trials.without("wrong-phrase"), scoring, trials.mode))
+                Tally.of(TrialRun(trials.without("wrong-phrase"), scoring, trials.mode))
                 for scoring in (Scoring(Model.load()), verifier.scoring())
             )
             rates = [alone.equal_error_rate(), together.equal_error_rate(), alone.refused(), together.refused()]
