@@ -32,8 +32,15 @@ def test_corpus_layouts(tmp_path):
     assert [clip.file for clip in found["list.csv"]] == [clip.file for clip in found["plain"]]
 
 
-def test_training_resumes_to_the_same_model_and_the_core_runs_it(tool, command, tmp_path, monkeypatch):
+@pytest.fixture
+def small_samples(monkeypatch):
+    """Of the crops that rounding and the word head are fitted on."""
     need_module("torch")
+    monkeypatch.setattr("edge_spkr_tools.training.train.TYPICAL_BATCHES", 1)
+    monkeypatch.setattr("edge_spkr_tools.training.word_head.PLACES", 12)
+
+
+def test_training_resumes_to_the_same_model_and_the_core_runs_it(tool, command, tmp_path, monkeypatch, small_samples):
     from edge_spkr_tools.training import loop as training
 
     for number in range(8):
@@ -83,8 +90,7 @@ def test_training_resumes_to_the_same_model_and_the_core_runs_it(tool, command, 
     assert owner["score"] > stranger["score"] and stranger["verdict"] != "accept"
 
 
-def test_training_needs_no_teacher_and_spares_a_model_that_exists(tool, tmp_path):
-    need_module("torch")
+def test_training_needs_no_teacher_and_spares_a_model_that_exists(tool, tmp_path, small_samples):
     for number in range(8):
         write_wav(tmp_path / "corpus" / str(number) / "a.flac", np.concatenate(speech.reader(number)[:4]))
     arguments = ["train", tmp_path / "corpus", "--steps", 2, "--threads", 1, "--places", 1, "-o", tmp_path / "m.spkr"]

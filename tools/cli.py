@@ -202,7 +202,7 @@ def build_parser() -> argparse.ArgumentParser:
         "audio", metavar="FILE", type=Path, nargs="?", help="3 s of speech or more (default: a synthetic clip)"
     )
     added[bench].add_argument(
-        "--only", nargs="+", choices=["frontend", "peers", "rates", "files", "network", "identify", "stages"]
+        "--only", nargs="+", choices=["frontend", "peers", "rates", "files", "network", "identify", "stages", "phone"]
     )
     added[bench].add_argument(
         "--peer",
