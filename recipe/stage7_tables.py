@@ -12,8 +12,8 @@ from .work import Work
 TABLES = {
     "tries": "verifying",
     "places": "verifying",
-    "unmet_kinds": "from_evidence",
-    "classical": "from_evidence",
+    "unmet_kinds": "unmet_kinds",
+    "classical": "classical",
     "old_profiles": "old_profiles",
     "households": "naming",
     "families": "naming",
