@@ -74,7 +74,7 @@ check-cortex-m: $(addprefix $(B)/cortex-m/,verify.elf enrol.elf test_kernels.elf
 $(B)/cortex-m/verify.elf: $(BOARD) $(objects_cortex-m) ports/cortex-m/qemu_an386.c ports/cortex-m/an386.ld
 	@$(call link_cortex-m,64000) -DCAN_ENROL=0
 $(B)/cortex-m/enrol.elf: $(BOARD) $(objects_cortex-m) ports/cortex-m/qemu_an386.c ports/cortex-m/an386.ld
-	@$(call link_cortex-m,192000)
+	@$(call link_cortex-m,204000)
 $(B)/cortex-m/test_kernels.elf: tests/test_kernels.c tests/support.c $(objects_cortex-m) ports/cortex-m/qemu_an386.c
 	@$(call link_cortex-m,512K)
 $(B)/lean/firmware: $(BOARD) $(objects_lean)

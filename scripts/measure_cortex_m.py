@@ -17,7 +17,7 @@ from support.visitors import digit_speakers, say  # noqa: E402
 PROMPT = "40917"
 QEMU = "qemu-system-arm -M mps2-an386 -display none -serial none -monitor none -icount shift=0 -semihosting-config"
 
-with tempfile.TemporaryDirectory() as folder, Verifier(folder) as verifier:
+with tempfile.TemporaryDirectory() as folder, Verifier(folder, model="small") as verifier:
     for number, speaker in enumerate(digit_speakers()):
         enrol_real_digits(verifier, speaker, number - 2)
         Path(folder, "profile").write_bytes(verifier.profile(speaker).data)

@@ -2,7 +2,7 @@
 # Run by `make check-cortex-m` in the build folder: the firmware gives the host's results, within its budgets.
 set -euo pipefail
 emulate() {
-    timeout 300 qemu-system-arm -M mps2-an386 -display none -serial none -monitor none -icount shift=0 \
+    timeout 100 qemu-system-arm -M mps2-an386 -display none -serial none -monitor none -icount shift=0 \
         -semihosting-config enable=on,target=native -kernel "$1" </dev/null
 }
 results() { grep -v '^#' "$1"; }
@@ -50,7 +50,7 @@ echo "Profiles, scores and verdicts equal the host's."
 
 for image in verify enrol; do
     arm-none-eabi-size -A "cortex-m/$image.elf" | awk -v image=$image '
-        $1 ~ /^\.(text|rodata|ARM.exidx|data)$/ { flash += $2 } $1 ~ /^\.(data|bss|heap_and_stack)$/ { ram += $2 }
+        $1 ~ /^\.(text|rodata|ARM.exidx|data)$/ { flash += $2 } $1 ~ /^\.(data|bss|heap|stack)$/ { ram += $2 }
         END { printf "%s.elf: %d bytes of flash, %d bytes of RAM\n", image, flash, ram }'
 done
 awk 'BEGIN { split("free phrase challenge", modes) }

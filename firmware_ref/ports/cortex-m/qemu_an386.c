@@ -12,8 +12,8 @@
 #define SYSTICK ((volatile uint32_t *)0xE000E010)
 enum { CONTROL, RELOAD, CURRENT };
 
-extern uint32_t data_in_flash[], data_start[], data_end[], bss_start[], bss_end[], heap_start[], stack_bottom[],
-    stack_top[];
+extern uint32_t data_in_flash[], data_start[], data_end[], bss_start[], bss_end[], heap_start[], heap_end[],
+    stack_bottom[], stack_top[];
 void initialise_monitor_handles(void);
 int main(void);
 
@@ -38,7 +38,7 @@ __attribute__((section(".vectors"), used)) static const struct {
 /* Only the C library's files use the heap. */
 void *_sbrk(ptrdiff_t bytes) {
     static uintptr_t used;
-    if ((uintptr_t)heap_start + used + (uintptr_t)bytes > (uintptr_t)stack_bottom) return (void *)-1;
+    if ((uintptr_t)heap_start + used + (uintptr_t)bytes > (uintptr_t)heap_end) return (void *)-1;
     used += (uintptr_t)bytes;
     return (void *)((uintptr_t)heap_start + used - (uintptr_t)bytes);
 }
