@@ -14,6 +14,7 @@
 #define BABBLE_STRENGTH_Q12 (-2000)
 #define MOST_CRESTS_PERCENT 11
 #define LEAST_TALK_FRAMES 15
+#define PLAIN_TALK_FRAMES 40 /* more than a speaker's own soft syllables come to */
 #define FAINT_TALK SPKR_DB(38) /* below the speaker, where other talk begins to matter */
 #define LOUD_TALK SPKR_DB(18)
 #define HIGHEST_SWAPPED_RATE 32000 /* above this, a swap harms only what resampling removes */
@@ -194,6 +195,7 @@ spkr_reason spkr_meter_explain(const spkr_meter *meter, const spkr_conditions *c
     if (is_mismatch && (int64_t)meter->speech.crests * 10000 >
                            (int64_t)MOST_CRESTS_PERCENT * meter->speech.voiced_frames * meter->rate)
         return SPKR_CLIPPED;
+    if (is_mismatch && meter->talk_frames >= PLAIN_TALK_FRAMES) return SPKR_OTHER_TALK;
     /* In less audio than this, the quietest moment may be a part of the speech. */
     const int floor_is_known = meter->sounding_frames > 80;
     const int least_db = conditions->strength_q12 < BABBLE_STRENGTH_Q12 ? BABBLE_SNR_DB : NOISY_SNR_DB;
