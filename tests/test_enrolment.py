@@ -79,6 +79,14 @@ def test_bad_takes_among_enough_good_ones_are_left_out_and_named(verifier):
         assert mixed.score == pytest.approx(clean.score, abs=0.7)
 
 
+def test_the_takes_of_one_odd_digit_are_not_taken_for_another_voice(verifier):
+    texts = list("0123456789" * 3)
+    for speaker in digit_speakers():
+        takes = [say(speaker, digit, number // 10) for number, digit in enumerate(texts)]
+        verifier.enroll(speaker, takes, mode="challenge", texts=texts, sample_rate=RATE)
+    assert len(verifier.people()) == len(digit_speakers())
+
+
 def test_two_takes_cannot_outvote_a_third(verifier):
     refused = refusal(verifier, [*speech.reader(0)[:2], speech.reader(3)[0]])
     assert (refused.reason, refused.take) == ("voices_differ", 2)

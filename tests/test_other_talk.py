@@ -59,6 +59,12 @@ def test_a_stranger_among_other_talk_is_refused(people, mode):
     assert not any(results) and "other_talk" in {result.reason for result in results}
 
 
+def test_a_refusal_over_a_television_names_it(people):
+    stranger = np.pad(said("free", is_owner=False), 2 * RATE)
+    television = np.resize(np.concatenate(speech.reader(5)), len(stranger))
+    assert verify(people, "free", stranger + television * stranger.std() / television.std() / 5).reason == "other_talk"
+
+
 def test_the_parts_of_an_utterance_share_its_false_accept_rate(people):
     alone, among = (verify(people, "free", in_turn(*voices)) for voices in ([said("free")], [reply(5), said("free")]))
     assert among.threshold > alone.threshold

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,9 +14,13 @@ from edge_spkr.core.model import Model
 from edge_spkr.evaluation.trials import Trial, TrialSet
 
 from ..corpus.voices import plain_frontend
+from .backgrounds import Recordings
+from .gathering import Gathered, gather
+from .hearing import hearing_in
 
 MOST_ATTEMPTS = 200
 PHRASE_PARTS = 3
+IN_A_PLACE = 6, 3  # attempts of each profile: near misses, and right ones
 SUFFIX = " near misses"
 
 
@@ -64,3 +70,23 @@ def near_misses(trials: TrialSet) -> TrialSet:
             edits[f"{trial.file} edited"] = edited
             listed.append(Trial(trial.profile, f"{trial.file} edited", trial.prompt, "wrong-phrase"))
     return _Edited(trials.name + SUFFIX, trials.folder, trials.takes, listed, edits)
+
+
+def holds_near_misses(trials: TrialSet) -> bool:
+    """Its wrong phrases were recorded as such, and are not other profiles' right ones."""
+    right, wrong = ({trial.file for trial in trials.trials if trial.kind == kind} for kind in ("owner", "wrong-phrase"))
+    return bool(wrong) and not wrong & right
+
+
+def gather_near_misses(models: Sequence[Model], trials: TrialSet, recordings: Recordings, kind: str) -> list[Gathered]:
+    """In a simulated place. Without these, a fit takes a noisy enrolment as an excuse for any wrong word."""
+    rng, listed = np.random.default_rng(zlib.crc32(f"near {kind}".encode())), []
+    for profile in trials.takes:
+        for trial_kind, count in zip(("wrong-phrase", "owner"), IN_A_PLACE, strict=True):
+            own = [trial for trial in trials.trials if (trial.profile, trial.kind) == (profile, trial_kind)]
+            listed += [own[number] for number in rng.permutation(len(own))[:count]]
+    _, hear = hearing_in(kind, trials, plain_frontend(), recordings, rng)
+    heard = {take.file: hear(take.file, True) for takes in trials.takes.values() for take in takes}
+    heard |= {trial.file: hear(trial.file, False) for trial in listed}
+    found = gather(models, _Edited(trials.name, trials.folder, trials.takes, listed, heard))
+    return [replace(each, evidence=replace(each.evidence, place=kind)) for each in found]

@@ -24,7 +24,7 @@ from .evidence import Evidence
 from .fitting import fit_voice, promise_over, with_the_words_of
 from .gathering import Gathered, gather, gather_in_a_place
 from .hearing import KINDS
-from .near_misses import near_misses
+from .near_misses import gather_near_misses, holds_near_misses, near_misses
 from .words import fit_words
 
 # Templates help with a phrase. With digits they would take most of the time, and add next to nothing.
@@ -56,6 +56,8 @@ def measure(
     jobs: list[Callable[[], list[Gathered]]] = [
         partial(gather, models, near_misses(trials)) for trials in folders if trials.mode != "free"
     ]
+    for trials in filter(holds_near_misses, folders):
+        jobs += [partial(gather_near_misses, models, trials, recordings, kind) for kind in KINDS]
     numbers = itertools.count()
     for trials, real, count in zip(folders, found, strangers, strict=True):
         most = max(n for n, each in zip(strangers, folders, strict=True) if each.mode == trials.mode)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,7 +16,7 @@ from .near_misses import SUFFIX
 
 WORDS_PRIOR = 0.3
 # The shares of the owner's visits with wrong words that may open, through both checks.
-WRONG_VISITS = 0.018
+WRONG_VISITS = {"phrase": 0.018, "challenge": 0.007}  # only one wrong answer in four is a digit off
 EDITED_VISITS = 0.15  # a word too few or too many. Some edits add or cut next to nothing, and a visit has three
 THRESHOLDS_Q12 = range(0, 30 * 4096, 64)  # never less than even odds
 
@@ -32,12 +33,12 @@ def _opened(wrong: Evidence, rule: np.ndarray) -> float:
     return float((visits["verdict"] == VERDICTS.index("accept")).any(1).mean())
 
 
-def _needed_threshold_q12(evidence: Evidence, rule: np.ndarray) -> int:
+def _needed_threshold_q12(evidence: Evidence, rule: np.ndarray, mode: str) -> int:
     wrong, trial_rule = evidence.where(evidence.kinds == "wrong-phrase"), rule.copy()
 
     def is_enough(threshold_q12: int) -> bool:
         trial_rule["word_threshold_q12"] = threshold_q12
-        return _opened(wrong, trial_rule) <= (EDITED_VISITS if evidence.name.endswith(SUFFIX) else WRONG_VISITS)
+        return _opened(wrong, trial_rule) <= (EDITED_VISITS if evidence.name.endswith(SUFFIX) else WRONG_VISITS[mode])
 
     return THRESHOLDS_Q12[min(bisect_left(THRESHOLDS_Q12, True, key=is_enough), len(THRESHOLDS_Q12) - 1)]
 
@@ -48,6 +49,9 @@ def fit_words(rule: np.ndarray, sets: Sequence[Evidence], mode: str, matchers: S
     signs = {f"{matcher}_{name}": sign for matcher in matchers for name, sign in (TERMS | MODE_TERMS[mode]).items()}
     weights = regress(sets, "wrong-phrase", {"noisiness": 0, "enrolled_noisiness": 0, **signs}, WORDS_PRIOR)
     rule["word_weights_q12"] = np.round(weights * 4096)
-    real, simulated = ([each for each in sets if bool(each.place) == is_simulated] for is_simulated in (False, True))
-    pools = real + ([Evidence.joined(simulated)] if simulated else [])
-    rule["word_threshold_q12"] = max(_needed_threshold_q12(each, rule) for each in pools)
+    pools = defaultdict(list)
+    for each in sets:
+        pools[each.name, bool(each.place)].append(each)
+    rule["word_threshold_q12"] = max(
+        _needed_threshold_q12(Evidence.joined(pool), rule, mode) for pool in pools.values()
+    )

@@ -7,8 +7,10 @@ static int list_takes(const spkr_enrolment *enrolment, spkr_voice_part *parts) {
     int count = 0;
     for (int16_t take = 0; take < enrolment->take_count; take++) {
         const int16_t tenths = (int16_t)spkr_clamp(enrolment->takes[take].spoken_ms / 100, 1, 200);
+        const char *digits = enrolment->takes[take].digits;
+        const int digit = !enrolment->addition && spkr_count_digits(digits) == 1 ? 1 << (digits[0] - '0') : 0;
         if (spkr_take_is_kept(&enrolment->takes[take]))
-            parts[count++] = (spkr_voice_part){spkr_take_embedding(enrolment, take), tenths, take};
+            parts[count++] = (spkr_voice_part){spkr_take_embedding(enrolment, take), tenths, take, (uint16_t)digit};
     }
     return count;
 }

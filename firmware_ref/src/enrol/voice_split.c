@@ -34,8 +34,8 @@ static void end_piece(spkr_voice_pieces *pieces) {
     int16_t *embedding_q14 = pieces->embeddings_q14 + pieces->count * pieces->model->projection.length;
     spkr_conditions unused;
     if (spkr_pool_embed(&pieces->pool, pieces->model, embedding_q14, &unused))
-        pieces->parts[pieces->count++] =
-            (spkr_voice_part){embedding_q14, (int16_t)(spkr_spoken_frames(&pieces->pool) / 5), (int16_t)pieces->take};
+        pieces->parts[pieces->count++] = (spkr_voice_part){
+            embedding_q14, (int16_t)(spkr_spoken_frames(&pieces->pool) / 5), (int16_t)pieces->take, 0};
     spkr_pool_clear(&pieces->pool);
 }
 
@@ -61,13 +61,16 @@ typedef struct {
     uint64_t second; /* a bit for each part on the second side */
     int16_t centres_q14[2][SPKR_MOST_EMBEDDING];
     int32_t tenths[2];
+    unsigned digits[2];
 } sides;
 
 static void find_centres(sides *split, const spkr_voice_part *parts, int count, int length) {
     int32_t sums[2][SPKR_MOST_EMBEDDING] = {{0}};
     split->tenths[0] = split->tenths[1] = 0;
+    split->digits[0] = split->digits[1] = 0;
     for (int n = 0; n < count; n++) {
         const int side = split->second >> n & 1;
+        split->digits[side] |= parts[n].digit;
         split->tenths[side] += parts[n].tenths;
         for (int i = 0; i < length; i++) sums[side][i] += parts[n].embedding_q14[i] * parts[n].tenths;
     }
@@ -85,6 +88,12 @@ static void join_nearer_centres(sides *split, const spkr_model *model, const spk
     }
 }
 
+/* The takes of one digit are as unlike the rest as another voice is. */
+static int is_by_digit(const sides *split) {
+    const int shorter = split->tenths[1] <= split->tenths[0];
+    return (split->digits[shorter] & ~split->digits[!shorter]) != 0;
+}
+
 /* Two-means, from each part against all the others. */
 spkr_voice_split spkr_split_voices(const spkr_model *model, const spkr_voice_part *parts, int count) {
     const int length = model->projection.length;
@@ -97,7 +106,7 @@ spkr_voice_split spkr_split_voices(const spkr_model *model, const spkr_voice_par
             if (!split.tenths[0] || !split.tenths[1]) break;
             const int32_t rough_q12 = spkr_cosine_q12(model, split.centres_q14[0], split.centres_q14[1], length) +
                                       spkr_allowance_q12(100 * split.tenths[0], 100 * split.tenths[1]);
-            if (rough_q12 < least_q12) {
+            if (rough_q12 < least_q12 && !is_by_digit(&split)) {
                 least_q12 = rough_q12;
                 worst = split;
             }

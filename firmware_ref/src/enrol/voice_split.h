@@ -9,6 +9,7 @@ typedef struct {
     const int16_t *embedding_q14;
     int16_t tenths; /* of a second of speech */
     int16_t take;
+    uint16_t digit; /* as a bit, if the take says one alone */
 } spkr_voice_part;
 
 typedef struct {
