@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import pickle
 
+import numpy as np
+
 from edge_spkr.core import shipped
 from edge_spkr.core.model import Model
 from edge_spkr_tools.calibration import table
@@ -22,11 +24,10 @@ FIRST_RELEASE = "0.1.0"  # its network is in users' stores alone, and gets an am
 
 def _uncalibrated(work: Work, network: str) -> Model:
     if network == FIRST_RELEASE:
-        model = Model.load(HERE.parent / "tests" / "frozen" / FIRST_RELEASE / "model.spkr")
-        return model.with_sections({"tune": settings_section()})
+        return Model.load(HERE.parent / "tests" / "frozen" / FIRST_RELEASE / "model.spkr")
     if (rounded := work.folder / f"{network}.rounded").is_file():
         return Model.load(rounded)
-    return with_card(Model.load(network), shipped_card(network))
+    return with_card(Model.load(network), shipped_card(network)).with_sections({"tune": settings_section()})
 
 
 def write_calibrated(work: Work, network: str, model: Model, measured: list[Gathered]) -> None:
@@ -34,8 +35,12 @@ def write_calibrated(work: Work, network: str, model: Model, measured: list[Gath
     work.made(f"{network}.evidence").write_bytes(pickle.dumps(measured))
     known = shipped.calibrations().get(model.identity)
     serial = known.serial + 1 if known else 1
-    calibration = table.fit_table(model, measured).tobytes()
-    model = model.with_sections({"calb": calibration, "seri": shipped.serial_section(model.identity, serial)})
+    fitted = table.fit_table(model, measured)
+    if network == FIRST_RELEASE:
+        # Its profiles do not say where they were made. One in a more crowded place than these trials is not covered.
+        crowding = [each.evidence.column("enrolled_crowding")[each.evidence.is_judged] for each in measured]
+        fitted["checks"]["most_unchecked_crowding_q12"] = np.quantile(np.concatenate(crowding), 0.98) * 4096
+    model = model.with_sections({"calb": fitted.tobytes(), "seri": shipped.serial_section(model.identity, serial)})
     if network == FIRST_RELEASE:
         sections = {tag: model.sections[tag] for tag in shipped.CALIBRATED_SECTIONS}
         amendment = shipped.Calibration(model.identity, serial, sections).as_amendment()

@@ -104,7 +104,7 @@ def fit_voice(promises: Sequence[Promise], voice: Sequence[str], share: float = 
         rule["matchers"] = sum(MATCHERS.get(key, 0) for key in {*voice, "network"})
         rule["voice_weights_q12"] = np.round(weights * 4096)
         rule["rarest_one_in"] = max(supported_one_in(promise.conditions) / share**2, 1)
-        margin = thresholds.unseen_margin(promise, rule) * share**0.5
+        margin = max(thresholds.unseen_margin(promise, rule) * share**0.5, thresholds.least_margin(rule))
         needed = thresholds.thresholds(promise, rule, margin)
         if rule["rarest_one_in"] < LEAST_SUPPORT:
             highest = max(thresholds.stranger_scores(each, rule).max() for each in promise.conditions)

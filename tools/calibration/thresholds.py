@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from edge_spkr.core.calibration_table import DEFAULT_KNOT, THRESHOLD_RATES
-from edge_spkr.core.header import LOWEST_SCORE, MATCHERS
+from edge_spkr.core.header import EVIDENCE_NAMES, LOWEST_SCORE, MATCHERS
 
 from .evidence import Evidence
 
@@ -18,6 +18,7 @@ ONE_KIND = 3  # times the rate
 MOST_STRANGERS = 3000  # of one condition, so that a large folder does not drown the rest
 LEAST_IN_A_KIND = 3000
 RESAMPLINGS = 24
+LEAST_UNSEEN_MARGIN = 0.03  # as a cosine: another population differs more than two halves of one do
 LEAST_VISITS, LEAST_VISIT_MARGIN = 500, 0.2
 
 
@@ -89,6 +90,10 @@ def unseen_margin(promise: Promise, rule: np.ndarray) -> float:
     kept = ([its[half[pair].all(0)] for its, pair in zip(scores, pairs, strict=True)] for half in halves)
     found = [_needed(promise.limits[:1], each)[DEFAULT_KNOT] for each in kept if sum(map(len, each[: promise.own])) > 2]
     return float(2**0.5 * np.std(found)) if found else 0.0
+
+
+def least_margin(rule: np.ndarray) -> float:
+    return float(LEAST_UNSEEN_MARGIN * rule["voice_weights_q12"][EVIDENCE_NAMES.index("cosine")] / 4096)
 
 
 def _kept(limits: Sequence[Limit], scores: Sequence[np.ndarray], margin: float) -> np.ndarray:
