@@ -39,7 +39,7 @@ def set_limits(checks: np.ndarray, model: Model) -> None:
 
 def accept_any_agreement(checks: np.ndarray) -> None:
     """No take is then judged against the others, and no attempt is cut into voices."""
-    for name in checks["agreement"].dtype.names:
+    for name in checks["agreement"].dtype.names or ():
         checks["agreement"][name] = BEYOND_ANY_Q12 if "distance" in name else -BEYOND_ANY_Q12
 
 

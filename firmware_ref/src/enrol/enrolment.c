@@ -63,29 +63,38 @@ static spkr_enrolment *create(spkr_arena *arena, const spkr_model *model, const 
     spkr_enrolment *enrolment = spkr_arena_take(arena, sizeof *enrolment);
     const spkr_profile *extend = options->extend;
     const size_t outside_length = (size_t)spkr_padded_length(model->outside_length);
-    spkr_enrolment made = {.model = model, .guided = options->guided};
-    spkr_gathered *all = &made.all;
-    all->extend = extend;
-    all->matchers = matchers_to_train(model, options);
-    all->mode = extend ? spkr_profile_mode(extend) : options->mode;
-    all->outside_sum = spkr_arena_take(arena, outside_length * sizeof(int32_t));
-    made.listener_size = largest_listener_size(model, options->highest_rate);
-    made.listener_memory = spkr_arena_take(arena, made.listener_size);
-    made.embeddings_q14 = spkr_arena_take(arena, SPKR_MOST_TAKES * (size_t)model->projection.length * sizeof(int16_t));
-    made.outside_q14 = spkr_arena_take(arena, (SPKR_MOST_TAKES + 1) * outside_length * sizeof(int16_t));
-    spkr_pool_init(&made.pool, arena, model);
-    if (all->matchers & SPKR_BUILT(SPKR_USE_CLASSIC)) all->classic = spkr_classic_create(arena, model);
-    if (extend || all->mode != SPKR_CHALLENGE) made.pieces = spkr_voice_pieces_create(arena, model);
-    if (all->mode == SPKR_FREE) {
-        made.take_sounds = spkr_arena_take(arena, sizeof(spkr_sounds));
-        all->sounds = spkr_arena_take(arena, sizeof(spkr_sounds));
+    const spkr_mode mode = extend ? spkr_profile_mode(extend) : options->mode;
+    spkr_gathered all = {.extend = extend, .matchers = matchers_to_train(model, options), .mode = mode};
+    all.outside_sum = spkr_arena_take(arena, outside_length * sizeof(int32_t));
+    const size_t listener_bytes = largest_listener_size(model, options->highest_rate);
+    uint8_t *listener_memory = spkr_arena_take(arena, listener_bytes);
+    int16_t *embeddings_q14 =
+        spkr_arena_take(arena, SPKR_MOST_TAKES * (size_t)model->projection.length * sizeof(int16_t));
+    int16_t *outside_q14 = spkr_arena_take(arena, (SPKR_MOST_TAKES + 1) * outside_length * sizeof(int16_t));
+    spkr_pool pool;
+    spkr_pool_init(&pool, arena, model);
+    if (all.matchers & SPKR_BUILT(SPKR_USE_CLASSIC)) all.classic = spkr_classic_create(arena, model);
+    spkr_voice_pieces *pieces = extend || mode != SPKR_CHALLENGE ? spkr_voice_pieces_create(arena, model) : NULL;
+    spkr_sounds *take_sounds = mode == SPKR_FREE ? spkr_arena_take(arena, sizeof(spkr_sounds)) : NULL;
+    if (mode == SPKR_FREE) all.sounds = spkr_arena_take(arena, sizeof(spkr_sounds));
+    spkr_addition *addition = extend ? spkr_addition_create(arena, extend) : NULL;
+    if (!extend && mode != SPKR_FREE) {
+        all.words = spkr_word_takes_create(arena, mode);
+        all.word_trainer = spkr_arena_take(arena, sizeof(spkr_word_trainer));
     }
-    if (extend) made.addition = spkr_addition_create(arena, extend);
-    if (!extend && all->mode != SPKR_FREE) {
-        all->words = spkr_word_takes_create(arena, all->mode);
-        all->word_trainer = spkr_arena_take(arena, sizeof(spkr_word_trainer));
-    }
-    if (enrolment) *enrolment = made;
+    if (!enrolment) return NULL;
+    /* Field by field, as a whole one would not fit on a microcontroller's stack. */
+    enrolment->model = model;
+    enrolment->all = all;
+    enrolment->guided = options->guided;
+    enrolment->listener_memory = listener_memory;
+    enrolment->listener_size = listener_bytes;
+    enrolment->take_sounds = take_sounds;
+    enrolment->embeddings_q14 = embeddings_q14;
+    enrolment->outside_q14 = outside_q14;
+    enrolment->pool = pool;
+    enrolment->pieces = pieces;
+    enrolment->addition = addition;
     return enrolment;
 }
 
