@@ -109,7 +109,7 @@ class Gate:
                 admit(result.name)
             elif arrival.name is None:
                 result, speaker = self._with_those_kept_out(each, arrival.mode)
-            if arrival.overheard and not (heard.results or result or speaker) and _was_chatter(each):
+            if arrival.overheard and not (heard.results or result or speaker) and _was_chatter(each, arrival.mode):
                 return
             self._standing.use_up()
             heard.results.append(result)
@@ -173,8 +173,8 @@ class Gate:
         self.record(Entry.note(self._name, kind, text))
 
 
-def _was_chatter(each: Try) -> bool:
-    return each.attempt is None or was_chatter(each.attempt.results())
+def _was_chatter(each: Try, mode: Mode | None) -> bool:
+    return each.attempt is None or was_chatter(each.attempt.results(), mode)
 
 
 def _cause_of_delay(lockout: Lockout, results: list[Result]) -> str:

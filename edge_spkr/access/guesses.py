@@ -5,20 +5,29 @@ from __future__ import annotations
 from ..clock import Clock
 from ..prompts import Prompt
 from ..results import Result
+from ..terms import Mode
 
-NEAR_MISS = 4.0  # in log-likelihood
+# In log-likelihood, below the thresholds.
+NEAR_VOICE, NEAR_DIGITS = 8.0, 4.0
+NEAR_PHRASE = 10.0  # a phrase is matched with its owner's own takes, so it scores lower in another voice
 STANDING_SECONDS = 60
 
 
-def was_chatter(results: list[Result]) -> bool:
-    """True if the utterance came nowhere near anyone's words, so that it said nothing about the voice check."""
+def _is_guess(result: Result, mode: Mode | None) -> bool:
+    voice_lead = result.score - result.threshold
+    if result.word_score is None or result.word_threshold is None:
+        return voice_lead > -NEAR_VOICE / 2
+    word_lead = result.word_score - result.word_threshold
+    if mode != "challenge":
+        return word_lead > -NEAR_PHRASE
+    if voice_lead > -NEAR_VOICE:
+        return word_lead > -NEAR_DIGITS
+    return word_lead >= 0 and result.reason == "other_voice"
 
-    def is_guess(result: Result) -> bool:
-        if result.word_score is None or result.word_threshold is None:
-            return result.score > result.threshold - NEAR_MISS
-        return result.word_score > result.word_threshold - NEAR_MISS
 
-    return not any(map(is_guess, results))
+def was_chatter(results: list[Result], mode: Mode | None) -> bool:
+    """True if the utterance came nowhere near opening for anyone, and was no attempt to say their words."""
+    return not any(_is_guess(result, mode) for result in results)
 
 
 class StandingPrompt:
