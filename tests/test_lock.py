@@ -18,6 +18,7 @@ from edge_spkr_tools.bench.doorway import Doorway
 from support.doors import WITH_BUTTON, Recorder, doorway_of, give_profile, press, stranger
 from support.sound_server import wait_until
 from support.speech import RATE, enrol_real_digits, hiss, synthetic, synthetic_digits
+from support.visitors import digit_speakers, say
 
 
 @pytest.fixture
@@ -114,10 +115,11 @@ def test_chatter_does_not_lock_the_owner_out(verifier, mode):
 
 
 def test_a_stranger_who_knows_the_phrase_is_counted(verifier):
-    give_profile(verifier, "owner", "phrase")
+    owner, *strangers = digit_speakers()
+    verifier.enroll("owner", [say(owner, "150", take) for take in range(3)], mode="phrase", sample_rate=RATE)
     doorway = Doorway(verifier, LockConfig(mode="phrase"))
-    for _ in range(15):
-        doorway.play(np.append(synthetic("stranger-phrase"), hiss(2)))
+    for stranger_who_knows in strangers * 2:
+        doorway.play(np.append(say(stranger_who_knows, "150", 3), hiss(2)))
     doorway.run()
     assert not doorway.unlocked and doorway.controller.lockout.seconds_left()
 

@@ -24,6 +24,7 @@ from edge_spkr.store import audit
 from ..bench.doorway import Doorway
 
 LEVEL = 0.03
+MOST_SITTINGS = 3
 ENROLLING_SNR_DB, VISITING_SNR_DB = 25, 10
 
 Take = Callable[[str], np.ndarray]  # what a speaker says when asked for these digits, or for none
@@ -109,12 +110,16 @@ class Home:
         doorway.door.shut()
 
     def enrol(self, name: str, voice: Voice) -> bool:
-        """As the lock guides it. Returns whether it was saved."""
+        """As the lock guides it, with another sitting if it is refused. Returns whether it was saved."""
         doorway = self._doorways[False]
         takes: dict[str, Iterator[Take]] = defaultdict(lambda: cycle(voice.enrolment))
-        arming.arm(self.verifier, LockConfig(mode=self.mode), {"name": name}, doorway.clock)
-        self._call(doorway, lambda digits: next(takes[digits])(digits), ENROLLING_SNR_DB, None)
-        return any(person.name == name for person in self.verifier.people())
+        for _ in range(MOST_SITTINGS):
+            takes.clear()
+            arming.arm(self.verifier, LockConfig(mode=self.mode), {"name": name}, doorway.clock)
+            self._call(doorway, lambda digits: next(takes[digits])(digits), ENROLLING_SNR_DB, None)
+            if any(person.name == name for person in self.verifier.people()):
+                return True
+        return False
 
     def visit(
         self, takes: Sequence[Take], *, learns: bool, says_name: str | None = None, snr_db: float = VISITING_SNR_DB
