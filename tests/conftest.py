@@ -1,3 +1,4 @@
+import fcntl
 import json
 import os
 import subprocess
@@ -93,6 +94,11 @@ def broker(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def dev(tmp_path_factory):
     speech.index("dev", "librispeech")
-    folder = tmp_path_factory.mktemp("speech")
-    subprocess.run([sys.executable, speech.CORPUS / "unpack.py", folder, "dev"], check=True)
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "speech"  # the workers share it
+    with open(folder.with_suffix(".lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            subprocess.run([sys.executable, speech.CORPUS / "unpack.py", base / "unpacked", "dev"], check=True)
+            (base / "unpacked").rename(folder)
     return folder / "dev"

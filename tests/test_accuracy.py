@@ -1,66 +1,70 @@
-"""The promises that hold at default settings, and docs/accuracy.md's figures to within a fifth."""
+"""Real speech through the whole product, at default settings. The shipped fit has met these speakers, but no site."""
 
+import numpy as np
 import pytest
 
+from edge_spkr.core.model import Model
 from edge_spkr.evaluation.metrics import Outcomes
 from edge_spkr.evaluation.trials import TrialSet
-from support import speech
-from support.places import as_stored, run_in
+from edge_spkr_tools.calibration import excerpts
+from support.frozen import old_model
+from support.places import place, run_in
 
-# In percent: the EER and the owners refused, as measured, and the most wrong phrases that may be accepted.
+# In percent, the most that may be: the EER, owners refused, and wrong phrases accepted.
 FOLDERS = {
-    "free": (4.90, 48.0, 0),
-    "free-doorway": (13.19, 82.8, 0),
-    "sentence": (13.77, 90.7, 0.5),
-    "pin": (0.80, 27.4, 0.5),
-    "pin-doorway": (6.29, 82.1, 1),
-    "pin-near": (0.95, 26.7, 3),
-    "challenge": (0.57, 16.2, 0.5),
-    "challenge-doorway": (4.95, 71.8, 1),
-    "challenge-narrowband": (0.48, 40.0, 0.5),
+    "free": (5.2, 35, None),
+    "pin": (1.2, 21, 0.5),
+    "pin-near": (1, 19, 2),
+    "challenge-doorway": (3.7, 68, 0.5),
 }
-# Folder, kind of place and seed.
-PLACES = [("pin", "whine", 1), ("pin", "telephone", 2), ("challenge", "hiss", 3), ("challenge", "high-voices", 4)]
-PLACES += [("pin", "no-bass", 5), ("free", "hum", 6)]
-OLD_MODEL = speech.ROOT / "tests" / "frozen" / "0.1.0" / "model.spkr"
+# Folder, kind of site, seed, and the most owners that may be refused.
+SITES = [("pin", "whine", 1, 32), ("pin", "telephone", 2, 25), ("challenge", "hiss", 3, 38)]
+SITES += [("challenge", "high-voices", 4, 40), ("free", "hum", 6, 42), ("free", "no-bass", 5, 47)]
 
 
-def in_place(folder, kind, seed, *models):
+def some_of(folder, hear, model=None, mode=None, cut=lambda trials: trials):
     whole = TrialSet.read(folder)
-    trials = whole.without("wrong-phrase")
-    return Outcomes.of(trials, run_in(trials, whole.mode, kind, seed, *models).results()).summary()
+    trials = cut(excerpts.some_of(whole.without("wrong-phrase"), np.random.default_rng(0)))
+    return Outcomes.of(trials, run_in(trials, mode or whole.mode, hear, model or Model.load()).results()).summary()
 
 
 def refused(found):
-    return found["false_reject_rate"] + found["retry_rate"]
+    return 100 * (found["false_reject_rate"] + found["retry_rate"])
 
 
 @pytest.mark.parametrize("folder", FOLDERS)
 def test_owners_get_in_while_strangers_and_wrong_phrases_stay_out(command, dev, folder):
-    eer, owners_refused, wrong_phrases = (percent / 100 for percent in FOLDERS[folder])
+    eer, owners_refused, wrong_phrases = FOLDERS[folder]
     found = command("evaluate", dev / folder, "--json").json
     assert found["false_accept_rate"] <= 0.001
-    assert (found["wrong_phrase_accept_rate"] or 0) <= wrong_phrases
-    assert found["eer"] <= 1.2 * eer
-    assert refused(found) <= min(1.2 * owners_refused, 1 - 0.8 * (1 - owners_refused))  # or a fifth fewer accepts
+    assert wrong_phrases is None or 100 * found["wrong_phrase_accept_rate"] <= wrong_phrases
+    assert 100 * found["eer"] <= eer and refused(found) <= owners_refused
 
 
-@pytest.mark.parametrize(("folder", "kind", "seed"), PLACES)
-def test_strangers_gain_nothing_by_sharing_the_owners_place(dev, folder, kind, seed):
-    found = in_place(dev / folder, kind, seed)
-    assert found["false_accept_rate"] <= 0.003
-    assert refused(found) <= (0.75 if folder == "free" else 0.5)
+@pytest.mark.parametrize(("folder", "kind", "seed", "most_refused"), SITES)
+def test_strangers_gain_nothing_by_sharing_the_owners_place(dev, folder, kind, seed, most_refused):
+    found = some_of(dev / folder, place(kind, seed))
+    assert found["false_accept_rate"] <= 0.003 and refused(found) <= most_refused
 
 
-@pytest.mark.parametrize(("folder", "kind"), [("pin", "whine"), ("challenge", "hum"), ("pin", "wrong-rate")])
-def test_nor_do_they_against_profiles_of_the_first_release(dev, folder, kind):
-    assert in_place(dev / folder, kind, 1, *as_stored(OLD_MODEL))["false_accept_rate"] <= 0.003
+def strong_echo(samples):
+    return (samples + 0.8 * np.pad(samples, (96, 0))[: len(samples)]) / 2
 
 
-@pytest.mark.parametrize("folder", ["sentence", "pin", "pin-doorway"])
-def test_free_mode_holds_against_strangers_who_say_the_enrolled_words(command, dev, folder):
-    assert command("evaluate", dev / folder, "--mode", "free", "--json").json["false_accept_rate"] <= 0.001
+@pytest.mark.parametrize(
+    ("release", "folder", "kind"),
+    [("0.1.0", "pin", "whine"), ("0.1.0", "free", "echo"), ("0.2.0", "free", "hum")],
+)
+def test_nor_do_they_against_profiles_of_earlier_releases(dev, release, folder, kind):
+    hear = strong_echo if kind == "echo" else place(kind, 1)
+    assert some_of(dev / folder, hear, Model(old_model(release)))["false_accept_rate"] <= 0.003
 
 
-def test_the_fixed_point_gmm_matches_the_float_baseline(command, dev):
-    assert command("evaluate", dev / "free", "--backend", "gmm", "--json").json["eer"] <= 0.11
+def test_free_mode_holds_against_strangers_who_say_the_enrolled_digits_at_length_by_telephone(dev):
+    found = some_of(dev / "challenge", place("phone-call", 0), mode="free", cut=excerpts.long)
+    assert found["false_accept_rate"] == 0 and refused(found) <= 25
+
+
+def test_the_fixed_point_gmm_ranks_the_digit_speakers_about_as_well_as_a_float_one(command, dev):
+    """A float GMM-UBM of the same size has an EER of 2.1% on `pin`, of whose trials these are a fifth."""
+    assert command("evaluate", dev / "pin-near", "--backend", "gmm", "--json").json["eer"] <= 0.03

@@ -6,6 +6,7 @@ import pytest
 import edge_spkr
 from edge_spkr import Prompt, UsageError, prompts
 from edge_spkr.attempt import Attempt, Scoring
+from edge_spkr.core import container
 from edge_spkr.core.attempt import Claim, CoreVisit
 from edge_spkr.core.calibration_table import RESULT, RULE, judged, judged_as_visits, read_table
 from edge_spkr.core.header import EVIDENCE_NAMES, MATCHERS, REASONS, VERDICTS
@@ -106,6 +107,29 @@ def test_an_early_look_needs_a_far_rarer_score(people, rarer_threshold, stops_ea
     model = MODEL.with_sections({"calb": table.tobytes()})
     attempt = Attempt(Scoring(model), [Claim(Profile(model, people.profile("free").data, "free"))], RATE)
     assert attempt.push(synthetic("owner-attempt")) == stops_early and attempt.finish()
+
+
+def test_a_long_attempt_costs_more_against_a_free_profile_of_few_words(people):
+    def cost(clips):
+        natural = people.profile("free")
+        sections = {**container.unpack(memoryview(natural.data)), "REPT": np.int32(4096).tobytes()}
+        scores = []
+        for profile in (natural, Profile(natural.model, container.pack(sections, b"ESPP"), "digits")):
+            attempt = Attempt(Scoring(profile.model), [Claim(profile)], RATE)
+            attempt.push(np.concatenate([synthetic(clip) for clip in clips]))
+            scores.append(attempt.finish().score)
+        return scores[0] - scores[1]
+
+    assert cost([f"owner-take-{n}" for n in (1, 2, 3)]) > 1.3 * cost(["owner-attempt"]) > 1
+
+
+def test_digits_enrolled_as_free_speech_count_as_repetition_and_sentences_do_not(verifier):
+    def repetition(clips):
+        verifier.enroll("owner", [*map(synthetic, clips)], sample_rate=RATE, overwrite=True)
+        return np.frombuffer(container.unpack(memoryview(verifier.profile("owner").data))["REPT"], "<i4")[0] / 4096
+
+    assert repetition(f"owner-digits-{n}" for n in (1, 2, 3)) > 0.5
+    assert repetition(f"owner-take-{n}" for n in (1, 2, 3)) < 0.3
 
 
 def threshold_among(people, alike, unlike):

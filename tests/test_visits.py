@@ -41,9 +41,9 @@ def test_a_visit_has_three_tries_ends_with_an_accept_and_silence_uses_none(peopl
 def test_the_owners_abandoned_tries_do_not_help_the_next_person(people):
     alone = tried(people.visit("phrase"), "stranger-phrase")
     visit = people.visit("phrase")
-    assert [tried(visit, clip).reason for clip in ("owner-attempt", "owner-take-1")] == ["other_words"] * 2
-    after = tried(visit, "stranger-phrase")
-    assert not after and after.score - after.threshold < (alone.score - alone.threshold) / 2
+    abandoned = [tried(visit, clip) for clip in ("owner-attempt", "owner-take-1")]
+    assert all(not each and each.score > alone.score + 5 for each in abandoned)
+    assert tried(visit, "stranger-phrase").score == alone.score
 
 
 def test_a_recording_answers_no_try_and_no_prompt_comes_twice(people):
@@ -54,25 +54,24 @@ def test_a_recording_answers_no_try_and_no_prompt_comes_twice(people):
 
 
 def test_a_try_helps_the_next_only_for_a_short_time(verifier, monkeypatch):
-    owner, texts = digit_speakers()[2], list("0123456789" * 3)
+    owner, texts = digit_speakers()[3], list("0123456789" * 3)
     takes = [say(owner, digit, n // 10) for n, digit in enumerate(texts)]
     verifier.enroll("owner", takes, mode="challenge", texts=texts, sample_rate=RATE)
 
     now = [0.0]
     monkeypatch.setattr(attempt, "uptime", lambda: now[0])
 
-    def tries(noise, gap):
-        visit, results = verifier.visit("owner"), []
+    def second_score(gap, is_one_visit=True):
+        visit = verifier.visit("owner")
         for take, prompt in enumerate(PROMPTS[:2], 4):
-            if visit.tries_left:
-                said = say(owner, prompt, take)
-                said = said + hiss(len(said) / RATE, noise * said.std(), take)
-                results.append(visit.verify(said, sample_rate=RATE, prompt=prompt).accepted)
+            visit, said = visit if is_one_visit else verifier.visit("owner"), say(owner, prompt, take)
+            result = visit.verify(
+                said + hiss(len(said) / RATE, 0.3 * said.std(), take), sample_rate=RATE, prompt=prompt
+            )
             now[0] += gap
-        return results
+        return result.score
 
-    noises = [0.02 * 1.1**n for n in range(25)]
-    assert any(tries(noise, 5) == [False, True] and tries(noise, 60) == [False, False] for noise in noises)
+    assert second_score(5) > second_score(60) + 0.3 and second_score(60) == second_score(5, is_one_visit=False)
 
 
 def test_evaluate_reports_visits(command, dev):

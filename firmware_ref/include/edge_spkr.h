@@ -171,7 +171,7 @@ typedef enum {
     SPKR_E_COSINE,
     SPKR_E_CROWDING, /* the mean cosine with the nearest of the cohort: high where a place draws voices together */
     SPKR_E_ENROLLED_CROWDING,
-    SPKR_E_REPETITION,       /* 0 if natural speech was enrolled, up to 1 for digits or a phrase */
+    SPKR_E_REPETITION,       /* 0 if natural speech was enrolled, 1 for digits or a phrase; in free mode up to half more, by the length */
     SPKR_E_LEARNED,          /* 0 for a profile as it was enrolled, up to 1 */
     SPKR_E_OUTSIDE_COSINE,   /* of an outside embedder, or of the model's own with a cohort from the site */
     SPKR_E_OUTSIDE_CROWDING, /* of both sides */

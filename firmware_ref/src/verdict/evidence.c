@@ -50,6 +50,9 @@ void spkr_gather_voice(const spkr_profile *profile, const spkr_summary *heard, i
     evidence[SPKR_E_CROWDING] = crowding_q12;
     evidence[SPKR_E_ENROLLED_CROWDING] = profile->crowding_q12;
     evidence[SPKR_E_REPETITION] = profile->repetition_q12;
+    /* In free speech nothing stops a stranger from going through all the enrolled words, again and again. */
+    if (spkr_profile_mode(profile) == SPKR_FREE)
+        evidence[SPKR_E_REPETITION] += profile->repetition_q12 * evidence[SPKR_E_LENGTH] / (4 * 4096);
     evidence[SPKR_E_LEARNED] = profile->learned ? (profile->learned->count - 1) * 4096 / (SPKR_MOST_LESSONS - 1) : 0;
 }
 
