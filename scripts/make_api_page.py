@@ -61,7 +61,9 @@ def page() -> str:
         if name in MADE_BY_CALLERS:
             parts.append(f"`{name}{signature(kind.__init__)}`")
         parts += paragraphs(inspect.getdoc(kind) or "")
-        for method, function in vars(kind).items():
+        for method, function in {
+            key: value for base in kind.__mro__[::-1] for key, value in vars(base).items()
+        }.items():
             if inspect.isfunction(function) and function.__doc__ and not method.startswith("_"):
                 parts += [
                     f"### {name}.{method}",
