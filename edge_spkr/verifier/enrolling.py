@@ -11,7 +11,7 @@ from ..core.model import Model, Profile
 from ..core.shipped import BUILT_IN
 from ..enrolment import Enrolment
 from ..errors import UsageError
-from ..likeness import likest
+from ..likeness import enrolled_as
 from ..results import Progress
 from ..scorings import Scorings
 from ..store import access, models, profiles
@@ -178,4 +178,5 @@ class Enrolling(People):
         return enrol(self.scoring().model, enrolment, ask, device, channel)
 
     def sounds_like(self, audio: Audio, other_than: str | None = None) -> str | None:
-        return likest(self._scorings.by_model([each for each in self.profiles() if each.name != other_than]), audio)
+        others = [each for each in self.profiles() if each.name != other_than]
+        return enrolled_as(self._scorings.by_model(others), audio)
