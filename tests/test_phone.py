@@ -297,7 +297,8 @@ def test_it_learns_from_unlocks_alone_until_told_to_stop_and_can_forget(phone, p
     assert stored() == profile
     phone.unlock(OWNER)
     heading(phone.page, "Unlocked")
-    assert Profile(MODEL, stored(), "owner").has_learned
+    wait_until(lambda: Profile(MODEL, stored(), "owner").has_learned)
+    phone.page.evaluate("import('./session.js').then(({ load }) => load())")
     change_setting("Stop learning", "will learn no more")
     change_setting("Forget what was learned", "back as you enrolled it")
     tap(phone.page, "Lock again")

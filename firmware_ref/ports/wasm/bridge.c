@@ -11,7 +11,7 @@ static uint32_t model_bytes[1 << 20], amendment_bytes[1 << 18], profile_bytes[SP
 static SPKR_MEMORY(model_memory, SPKR_MODEL_BYTES);
 static SPKR_MEMORY(profile_memory, SPKR_PROFILE_BYTES);
 static SPKR_MEMORY(visit_memory, SPKR_VISIT_BYTES(1));
-static SPKR_MEMORY(work, 880000);
+static SPKR_MEMORY(work, 1 << 21);
 static int32_t samples[BLOCK];
 static char digits[16], prompt[SPKR_PROMPT_DIGITS + 1];
 

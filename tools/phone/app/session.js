@@ -19,7 +19,12 @@ export const codeLockout = new Lockout("code lockout", () => session.core);
 
 const abandoned = () => new DOMException("Abandoned.", "AbortError");
 
-export async function load() {
+let loading = Promise.resolve();
+
+// One at a time, so that the last to finish has read the latest.
+export const load = () => (loading = loading.then(readOwner, readOwner));
+
+async function readOwner() {
   const owner = await loadOwner();
   try {
     const core = await Core.load(owner?.model ?? (await downloadModel()));

@@ -50,6 +50,6 @@ export async function unlock() {
   const check = stillHere();
   const { hasOpened, result } = await withMicrophone(countedVisit);
   if (!hasOpened) return result && refusal(result);
-  await learnFromVisit().catch(() => null); // a full disk must not keep the owner out
+  learnFromVisit().catch(() => null); // neither a slow disk nor a full one may keep the owner waiting
   return admit(check, { result });
 }
