@@ -26,7 +26,6 @@ from edge_spkr.evaluation.corpus import Clip, find_clips
 from edge_spkr.evaluation.metrics import percent
 from edge_spkr.evaluation.speaker_trials import PieceSet, lay_out, pieces_of
 from edge_spkr.evaluation.trials import TrialRun
-from edge_spkr.terms import Mode
 from edge_spkr.verifier import Verifier
 
 from .backgrounds import Recordings, Rng
@@ -40,9 +39,6 @@ COHORT, NEAREST, ATTEMPTS = 480, 20, 5
 LEAST_STRANGERS = 2000
 OUTSIDE_SHARE = 0.6  # of the spread of our network's score
 COHORT_WEIGHT = 1.0  # against the cosine's
-# In standard deviations of strangers' scores. An embedder that never met our places is drawn further by some, and
-# strangers who say the owner's words score higher than readers of other texts.
-MARGINS: dict[Mode, float] = {"free": 0.05, "phrase": 0.3, "challenge": 0.2}
 _COHORT_TRAITS = [*KINDS, "", "", *["high-voices"] * 3, "low-voices"]
 _UPPER_RATE = 0.025
 
@@ -101,7 +97,7 @@ def _few_attempts(trials: PieceSet) -> PieceSet:
     return replace(trials, trials=[trial for trial in trials.trials if trial.file in chosen])
 
 
-def with_outside_score(own: np.ndarray, heard: Evidence, margin: float) -> np.ndarray:
+def with_outside_score(own: np.ndarray, heard: Evidence) -> np.ndarray:
     """A rule of our network's, with the embedder's score added."""
     heard, outside = heard.where(heard.is_judged), own.copy()
     outside["voice_weights_q12"] = 0
@@ -114,9 +110,7 @@ def with_outside_score(own: np.ndarray, heard: Evidence, margin: float) -> np.nd
     weights = (own["voice_weights_q12"] + share * outside["voice_weights_q12"]) * scale
     # Public speech has no repetition, and the embedder too gains from it.
     weights[EVIDENCE_NAMES.index("repetition")] = own["voice_weights_q12"][EVIDENCE_NAMES.index("repetition")]
-    offset = (
-        np.quantile(ours, 1 - _UPPER_RATE) - scale * np.quantile(both, 1 - _UPPER_RATE) - margin * upper_spread(ours)
-    )
+    offset = np.quantile(ours, 1 - _UPPER_RATE) - scale * np.quantile(both, 1 - _UPPER_RATE)
     weights[EVIDENCE_NAMES.index("one")] += offset * 4096
     rule = own.copy()
     rule["voice_weights_q12"] = np.round(weights)
@@ -183,9 +177,9 @@ def calibrate_embedder(verifier: Verifier, folder: Path, report: Report) -> Publ
         )
     own, table = read_table(network)["rules"][:, 0], read_table(network)
     table["rules"][:, :ADDING] = 0
-    for index, mode in enumerate(MODES):
+    for index in range(len(MODES)):
         if own[index]["matchers"]:
-            rule = with_outside_score(np.array(own[index]), heard, MARGINS[mode])
+            rule = with_outside_score(np.array(own[index]), heard)
             table["rules"][index, BACKENDS.index("default")] = table["rules"][index, BACKENDS.index("embedding")] = rule
     before, after = (Rates.of([(heard, np.array(rule))]) for rule in (own[0], table["rules"][0, 0]))
     if after.owners_refused > 0.99:
