@@ -18,7 +18,7 @@
 #define SPKR_WITH_DTW 1
 #endif
 
-/* Finds the speaker among other voices, in up to 150 kB more. Without it, other talk costs the attempt. */
+/* Finds the speaker among other voices, in up to 165 kB more. Without it, other talk costs the attempt. */
 #ifndef SPKR_WITH_STRETCHES
 #define SPKR_WITH_STRETCHES 1
 #endif
@@ -47,7 +47,7 @@
 
 /* These hold for the built-in models at 16 kHz: one claim under the default backend, and a lean enrolment. */
 #define SPKR_NETWORK_BYTES (SPKR_SMALL_DEVICE ? 9000 : 80000)
-#define SPKR_ATTEMPT_BYTES (29000 + 29000 * SPKR_WITH_DTW + 150000 * SPKR_WITH_STRETCHES + SPKR_NETWORK_BYTES)
+#define SPKR_ATTEMPT_BYTES (29000 + 29000 * SPKR_WITH_DTW + 165000 * SPKR_WITH_STRETCHES + SPKR_NETWORK_BYTES)
 #define SPKR_ENROLMENT_BYTES (96000 + 1750 * SPKR_ENROLLED_WORD_SECONDS + SPKR_NETWORK_BYTES)
 
 /* Declares memory with the alignment that the core needs: static SPKR_MEMORY(work, SPKR_ATTEMPT_BYTES); */
