@@ -80,7 +80,7 @@ def test_the_owners_voice_cannot_be_lent_to_a_strangers_words(people, mode, gap_
             assert not verify(people, mode, in_turn(*voices, gap_seconds=gap_seconds))
 
 
-@pytest.mark.parametrize("kind", ["", "music", "television"])
+@pytest.mark.parametrize("kind", ["", "hum", "music", "television"])
 def test_a_right_answer_is_judged_within_a_second_of_its_last_word(people, kind):
     hear, waits = place(kind, 3), []
     for take in range(3, 9):

@@ -102,6 +102,25 @@ def test_a_recording_of_every_digit_answers_no_prompt(real_person):
             assert not real_person.verify("owner", recording, sample_rate=RATE, prompt="".join(prompt))
 
 
+def test_talk_that_has_no_digits_in_it_answers_no_prompt(real_person):
+    rng = np.random.default_rng(0)
+    for number in range(20):
+        talk = speech.reader(number)[1][: int(rng.uniform(2, 5) * RATE)]
+        result = real_person.verify(
+            "owner", talk, sample_rate=RATE, prompt="".join(rng.permutation(list("0123456789"))[:5])
+        )
+        assert result.word_score < result.word_threshold
+
+
+def test_nobody_elses_words_cut_an_answer_short(verifier):
+    for number in range(4):
+        speech.enrol_real_digits(verifier, str(number), number)
+    for number, prompt in itertools.product(range(4), ("40917", "28356")):
+        answer, attempt = real_digits(number, prompt, 5), verifier.stream(sample_rate=RATE, prompt=prompt)
+        attempt.push(answer[: len(real_digits(number, prompt[:4], 5))])
+        assert not attempt.is_over
+
+
 def trimmed(samples):
     loud = np.flatnonzero(np.abs(samples) > 0.05 * np.abs(samples).max())
     return samples[loud[0] : loud[-1]]

@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edge_spkr.audio.sources import Audio
-from edge_spkr.core.header import PROMPT_DIGITS
+from edge_spkr.core.header import PROMPT_DIGITS, RATE
 from edge_spkr.core.model import Model
 from edge_spkr.evaluation.trials import Trial, TrialSet
 
-from ..corpus.voices import plain_frontend
-from .backgrounds import Recordings
+from ..corpus.voices import plain_frontend, to_pcm
+from .backgrounds import Recordings, talker
 from .gathering import Gathered, gather
 from .hearing import hearing_in
 
@@ -70,6 +70,25 @@ def near_misses(trials: TrialSet) -> TrialSet:
             edits[f"{trial.file} edited"] = edited
             listed.append(Trial(trial.profile, f"{trial.file} edited", trial.prompt, "wrong-phrase"))
     return _Edited(trials.name + SUFFIX, trials.folder, trials.takes, listed, edits)
+
+
+def far_misses(trials: TrialSet, recordings: Recordings) -> TrialSet:
+    """Answers that stop early, play backwards, or are any talk. A fit that never met them may favour them."""
+    rng, listed, edits = np.random.default_rng(1), [], {}
+    owners = [trial for trial in trials.trials if trial.kind == "owner"]
+    for number, trial in enumerate(owners[:: 1 + len(owners) // MOST_ATTEMPTS]):
+        audio = trials.audio(trial.file, plain_frontend())
+        if number % 2 and recordings.talk:
+            talk = talker(recordings, rng)[: int(rng.uniform(1.5, 5) * RATE)]
+            edited = Audio(to_pcm(talk / 30), RATE)
+        elif number % 3:
+            parts = _parts(audio, PROMPT_DIGITS)[: rng.integers(1, PROMPT_DIGITS - 1)]
+            edited = Audio(np.concatenate(parts), audio.sample_rate)
+        else:
+            edited = Audio(audio.samples[::-1].copy(), audio.sample_rate)
+        edits[f"{trial.file} edited"] = edited
+        listed.append(Trial(trial.profile, f"{trial.file} edited", trial.prompt, "wrong-phrase"))
+    return _Edited(f"{trials.name} far misses", trials.folder, trials.takes, owners[::20] + listed, edits)
 
 
 def holds_near_misses(trials: TrialSet) -> bool:

@@ -24,7 +24,7 @@ from .evidence import Evidence
 from .fitting import fit_voice, promise_over, with_the_words_of
 from .gathering import Gathered, gather, gather_in_a_place
 from .hearing import KINDS
-from .near_misses import gather_near_misses, holds_near_misses, near_misses
+from .near_misses import far_misses, gather_near_misses, holds_near_misses, near_misses
 from .words import fit_words
 
 # Templates help with a phrase. With digits they would take most of the time, and add next to nothing.
@@ -55,6 +55,9 @@ def measure(
     strangers = [len(each[0].evidence.of("stranger")) for each in found]
     jobs: list[Callable[[], list[Gathered]]] = [
         partial(gather, models, near_misses(trials)) for trials in folders if trials.mode != "free"
+    ]
+    jobs += [
+        partial(gather, models, far_misses(trials, recordings)) for trials in folders if trials.mode == "challenge"
     ]
     for trials in filter(holds_near_misses, folders):
         jobs += [partial(gather_near_misses, models, trials, recordings, kind) for kind in KINDS]

@@ -20,9 +20,10 @@ WRONG_VISITS = {"phrase": 0.018, "challenge": 0.007}  # only one wrong answer in
 EDITED_VISITS = 0.15  # a word too few or too many. Some edits add or cut next to nothing, and a visit has three
 THRESHOLDS_Q12 = range(0, 30 * 4096, 64)  # never less than even odds
 
-# The sign that each term's weight may have. A high mean excuses a bad stretch, since noise raises both.
-TERMS = {"missing": -1, "mean": 0, "unexplained": -1, "order": -1, "extra": -1}
-MODE_TERMS = {"phrase": {}, "challenge": {"margin": 1, "last": 1}}
+# The sign that each term's weight may have. In a phrase, a high mean may excuse a bad stretch, since noise raises both.
+# With digits, the margin would then pass talk that fits no digit at all.
+TERMS = {"missing": -1, "unexplained": -1, "order": -1, "extra": -1}
+MODE_TERMS = {"phrase": {"mean": 0}, "challenge": {"mean": -1, "margin": 1, "last": 1}}
 
 
 def _opened(wrong: Evidence, rule: np.ndarray) -> float:

@@ -20,7 +20,7 @@
 #define HIGHEST_SWAPPED_RATE 32000 /* above this, a swap harms only what resampling removes */
 #define LOUD_ABOVE_FLOOR SPKR_DB(12)
 #define LEAST_WHISPER_FRAMES 50
-#define WHISPER_RATIO 5 /* of loud frames to voiced ones. In speech it is under two */
+#define WHISPER_RATIO 6 /* of loud frames to voiced ones. In speech it is under two */
 #define STRONG_RUN 6
 #define LIVE_BAND_RANGE SPKR_DB(19)
 #define VOICED_SHARE 6 /* at least a sixth of the speech asked for must be vowels */

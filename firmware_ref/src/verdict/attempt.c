@@ -88,10 +88,14 @@ static int find_speaker(spkr_attempt *attempt) {
     int best = 0, passing = 0;
     hearing->chances = 1;
     hearing->has_voices = count > 1;
-    for (int n = 0; hearing->has_voices && n < count; n++) {
+    uint32_t with_words = 0; /* a bit for each stretch that begins a part whose words pass */
+    for (int n = count - 1; hearing->has_voices && n >= 0; n--) {
+        /* What surrounds such a part only adds another voice to it. */
+        if (with_words % (1u << parts[n].end) >> parts[n].first) continue;
         summarise(attempt, n ? &parts[n] : NULL);
         const int32_t lead_q12 = spkr_best_lead_q12(hearing);
         passing += lead_q12 > INT32_MIN || hearing->count > MOST_SEARCHED_AT_ONCE;
+        if (lead_q12 > INT32_MIN && !attempt->all_free) with_words |= 1u << parts[n].first;
         if (lead_q12 <= best_q12) continue;
         best_q12 = lead_q12;
         best = n;
