@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 
 import numpy as np
@@ -25,10 +24,10 @@ FILES = {
     "Five minutes, as FLAC": (99, "flac"),
 }
 _COMMAND = """
-import sys
+import sys, time
 from edge_spkr.cli import main
 main(sys.argv[1:])
-print(next(line for line in open("/proc/self/status") if line.startswith("VmHWM")).split()[1])
+print(time.process_time(), next(line for line in open("/proc/self/status") if line.startswith("VmHWM")).split()[1])
 """
 
 
@@ -55,15 +54,15 @@ def measure_rates(subject: Subject) -> Table:
 
 def measure_files(subject: Subject) -> Table:
     folder, speech = subject.verifier.store.folder, at_rate(subject, 48000)
-    stereo, table = np.column_stack([speech / 2, speech[::-1] / 50]), [["48 kHz stereo", "Seconds", "Peak memory, MiB"]]
+    stereo, table = (
+        np.column_stack([speech / 2, speech[::-1] / 50]),
+        [["48 kHz stereo", "CPU seconds", "Peak memory, MiB"]],
+    )
     for title, (repeats, kind) in FILES.items():
         with soundfile.SoundFile(path := folder / f"speech.{kind}", "w", 48000, 2) as file:
             for _ in range(repeats):
                 file.write(stereo)
-        command, runs = [sys.executable, "-c", _COMMAND, "verify", "owner", path, "--store", folder], []
-        for _ in range(3):
-            started = time.monotonic()
-            peak = int(subprocess.check_output(list(map(str, command)), env=ONE_THREAD).split()[-1]) / 1024
-            runs.append((time.monotonic() - started, peak))
-        table.append([title, *(f"{each:.3g}" for each in np.median(runs, axis=0))])
+        command = list(map(str, [sys.executable, "-c", _COMMAND, "verify", "owner", path, "--store", folder]))
+        runs = [[*map(float, subprocess.check_output(command, env=ONE_THREAD).split()[-2:])] for _ in range(3)]
+        table.append([title, *(f"{each:.3g}" for each in np.min(runs, axis=0) / [1, 1024])])
     return table
