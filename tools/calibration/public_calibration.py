@@ -37,7 +37,7 @@ from .thresholds import stranger_scores, tail_scores, upper_spread
 LEAST_SPEAKERS, MOST_TRIED, MOST_IN_COHORT = 24, 40, 160
 COHORT, NEAREST, ATTEMPTS = 480, 20, 5
 LEAST_STRANGERS = 2000
-OUTSIDE_SHARE = 0.6  # of the spread of our network's score
+OUTSIDE_SHARES = (0.25, 0.6, 1.0)  # of the spread of our network's score: the one that refuses the fewest is taken
 COHORT_WEIGHT = 1.0  # against the cosine's
 _COHORT_TRAITS = [*KINDS, "", "", *["high-voices"] * 3, "low-voices"]
 _UPPER_RATE = 0.025
@@ -97,14 +97,14 @@ def _few_attempts(trials: PieceSet) -> PieceSet:
     return replace(trials, trials=[trial for trial in trials.trials if trial.file in chosen])
 
 
-def with_outside_score(own: np.ndarray, heard: Evidence) -> np.ndarray:
+def with_outside_score(own: np.ndarray, heard: Evidence, of_ours: float) -> np.ndarray:
     """A rule of our network's, with the embedder's score added."""
     heard, outside = heard.where(heard.is_judged), own.copy()
     outside["voice_weights_q12"] = 0
     for name, weight in (("outside_cosine", 10), ("outside_crowding", -10 * COHORT_WEIGHT)):
         outside["voice_weights_q12"][EVIDENCE_NAMES.index(name)] = weight * 4096
     ours, theirs = (stranger_scores(heard, rule) for rule in (own, outside))
-    share = OUTSIDE_SHARE * upper_spread(ours) / max(upper_spread(theirs), 0.05)
+    share = of_ours * upper_spread(ours) / max(upper_spread(theirs), 0.05)
     both = ours + share * theirs
     scale = upper_spread(ours) / upper_spread(both)
     weights = (own["voice_weights_q12"] + share * outside["voice_weights_q12"]) * scale
@@ -177,9 +177,11 @@ def calibrate_embedder(verifier: Verifier, folder: Path, report: Report) -> Publ
         )
     own, table = read_table(network)["rules"][:, 0], read_table(network)
     table["rules"][:, :ADDING] = 0
+    fits = {share: with_outside_score(np.array(own[0]), heard, share) for share in OUTSIDE_SHARES}
+    share = min(fits, key=lambda share: Rates.of([(heard, fits[share])]).owners_refused)
     for index in range(len(MODES)):
         if own[index]["matchers"]:
-            rule = with_outside_score(np.array(own[index]), heard)
+            rule = with_outside_score(np.array(own[index]), heard, share)
             table["rules"][index, BACKENDS.index("default")] = table["rules"][index, BACKENDS.index("embedding")] = rule
     before, after = (Rates.of([(heard, np.array(rule))]) for rule in (own[0], table["rules"][0, 0]))
     if after.owners_refused > 0.99:
