@@ -17,6 +17,7 @@ from edge_spkr.evaluation.metrics import eer, percent
 from edge_spkr.evaluation.trials import KINDS, TrialRun, TrialSet
 from edge_spkr.evaluation.visits import visit_rates
 from edge_spkr.terms import Mode
+from edge_spkr_tools.calibration import excerpts
 
 from .. import sites
 from ..work import Work
@@ -126,9 +127,10 @@ def embedder(work: Work) -> Rows:
         return
     with Verifier(work.folder / "store") as verifier:
         for name in MAIN_FOLDERS:
-            trials = trial_folder(work, name)
+            whole = trial_folder(work, name)
+            trials = excerpts.some_of(whole.without("wrong-phrase"), np.random.default_rng(0))
             alone, together = (
-                Tally.of(TrialRun(trials.without("wrong-phrase"), scoring, trials.mode))
+                Tally.of(TrialRun(trials, scoring, whole.mode))
                 for scoring in (Scoring(Model.load()), verifier.scoring())
             )
             rates = [alone.equal_error_rate(), together.equal_error_rate(), alone.refused(), together.refused()]
