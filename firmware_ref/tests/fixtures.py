@@ -20,10 +20,11 @@ from edge_spkr.core.header import RATE
 from edge_spkr.core.model import Model
 from edge_spkr.core.shipped import BUILT_IN, FIRST_AMENDMENT, calibration_in, serial_section
 from edge_spkr.enrolment import Enrolment
+from edge_spkr.terms import Mode
 from edge_spkr_tools.export.files import lean
 
 
-def write_profile(folder: Path, model: Model, mode: str, takes: Mapping[Path, str | None]) -> None:
+def write_profile(folder: Path, model: Model, mode: Mode, takes: Mapping[Path, str | None]) -> None:
     enrolment = Enrolment(Scoring(model), "owner", mode)
     for file, text in takes.items():
         enrolment.require(file, text)
