@@ -124,6 +124,16 @@ def test_a_stranger_who_knows_the_phrase_is_counted(verifier):
     assert not doorway.unlocked and doorway.controller.lockout.seconds_left()
 
 
+def test_a_stranger_who_answers_the_prompts_of_a_lock_with_no_button_is_counted(verifier):
+    enrol_real_digits(verifier, "owner")
+    doorway = Doorway(verifier, LockConfig())
+    for speaker in digit_speakers()[-6:]:
+        doorway.answer = lambda digits, speaker=speaker: say(speaker, digits, 3)
+        doorway.play(synthetic("stranger-phrase"))
+        doorway.run()
+    assert not doorway.unlocked and doorway.controller.lockout.failures
+
+
 def test_the_lock_does_not_hear_its_own_prompt(doorway, verifier):
     def speak_in_the_owners_voice(text, aloud=True):
         doorway.play(synthetic_digits(filter(str.isdigit, text)))

@@ -10,7 +10,6 @@ from ..terms import Mode
 # In log-likelihood, below the thresholds.
 NEAR_VOICE, NEAR_DIGITS = 8.0, 4.0
 NEAR_PHRASE = 5.0  # a phrase is matched with its owner's own takes, so it scores lower in another voice
-CLEAR_DIGITS = 4.5  # above theirs: talk can pass for digits, and a far voice has no chance anyway
 STANDING_SECONDS = 60
 
 
@@ -23,7 +22,7 @@ def _is_guess(result: Result, mode: Mode | None) -> bool:
         return word_lead > -NEAR_PHRASE
     if voice_lead > -NEAR_VOICE:
         return word_lead > -NEAR_DIGITS
-    return word_lead > CLEAR_DIGITS
+    return word_lead >= 0
 
 
 def was_chatter(results: list[Result], mode: Mode | None) -> bool:
