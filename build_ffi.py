@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cffi import FFI
 
-names = "edge_spkr.h", "edge_spkr_lockout.h", "edge_spkr_tools.h"
+names = "edge_spkr.h", "edge_spkr_tools.h"
 header = "".join(Path("firmware_ref/include", name).read_text(encoding="utf-8") for name in names)
 header = re.sub(r"#ifdef __cplusplus.*?#endif", "", header, flags=re.DOTALL)
 header = re.sub(r"^#(include|ifndef|endif|define EDGE_SPKR_\w*H\b).*$", "", header, flags=re.MULTILINE)

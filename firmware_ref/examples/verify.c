@@ -1,5 +1,6 @@
-/* Checks raw 32-bit mono samples at 16 kHz, from standard input. Exits with 0 on an accept, 1 on a reject, 2 on an error
- * and 3 on a retry. It asks the core how much memory each part needs; firmware without a heap uses SPKR_MEMORY. */
+/* Checks raw 32-bit mono samples at 16 kHz, from standard input. Exits with 0 on an accept, 1 on a reject, 2 on an
+ * error and 3 on a retry. It asks the core how much memory each part needs; firmware without a heap uses SPKR_MEMORY.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -23,7 +24,8 @@ static size_t read_file(const char *path, void *bytes, size_t room) {
 static void check(spkr_status status, const char *subject) {
     if (status == SPKR_OK) return;
     fprintf(stderr, "%s: %s\n", subject, spkr_status_name(status));
-    if (status == SPKR_BAD_PROMPT) fputs("A challenge profile needs its five DIGITS, and no other takes any.\n", stderr);
+    if (status == SPKR_BAD_PROMPT)
+        fputs("A challenge profile needs its five DIGITS, and no other takes any.\n", stderr);
     exit(2);
 }
 

@@ -112,9 +112,6 @@ spkr_status spkr_model_open(void *memory, size_t size, const void *bytes, size_t
  */
 spkr_status spkr_model_amend(spkr_model *model, const void *bytes, size_t byte_count);
 
-/* What a profile knows its model by. Calibrating a model leaves it the same. */
-uint64_t spkr_model_identity(const spkr_model *model);
-
 /* ---- Profile ---- */
 
 typedef struct spkr_profile spkr_profile;
@@ -171,7 +168,7 @@ typedef enum {
     SPKR_E_COSINE,
     SPKR_E_CROWDING, /* the mean cosine with the nearest of the cohort: high where a place draws voices together */
     SPKR_E_ENROLLED_CROWDING,
-    SPKR_E_REPETITION,       /* 0 if natural speech was enrolled, 1 for digits or a phrase; in free mode up to half more, by the length */
+    SPKR_E_REPETITION,       /* 0 if natural speech was enrolled, 1 for few words; in free mode, more with length */
     SPKR_E_LEARNED,          /* 0 for a profile as it was enrolled, up to 1 */
     SPKR_E_OUTSIDE_COSINE,   /* of an outside embedder, or of the model's own with a cohort from the site */
     SPKR_E_OUTSIDE_CROWDING, /* of both sides */
@@ -200,7 +197,7 @@ typedef enum {
     SPKR_E_HMM_MEAN,
     SPKR_E_HMM_UNEXPLAINED,
     SPKR_E_HMM_LAST,
-    SPKR_E_LENGTH,     /* how often 2.5 s must be doubled to give the speech's length: 0 to 2 */
+    SPKR_E_LENGTH, /* how often 2.5 s must be doubled to give the speech's length: 0 to 2 */
     SPKR_EVIDENCE_COUNT
 } spkr_evidence;
 
@@ -359,9 +356,54 @@ spkr_status spkr_enrolment_end_take(spkr_enrolment *enrolment, spkr_progress *pr
  * profile into SPKR_MOST_PROFILE_BYTES at `bytes`. If it is refused, byte_count is 0 and progress says why. */
 spkr_status spkr_enrolment_finish(spkr_enrolment *enrolment, void *bytes, size_t *byte_count, spkr_progress *progress);
 
+/* ---- Lockout: growing delays after failures. Keep it where a power cut does not clear it. ----
+ *
+ * Count each visit before it is heard. Then end it in one of three ways: refund, refused or opened. */
+
+#define SPKR_FREE_FAILURES 5
+#define SPKR_FIRST_DELAY_MS 30000
+#define SPKR_FADE_MS 4320000    /* 20 a day */
+#define SPKR_GUESSES_A_MONTH 90 /* at 1 in 1,000 each, a chance of 8.6% */
+#define SPKR_OWN_MS 300000      /* an accept forgives its owner's failures of this long ago */
+#define SPKR_LIKELY_Q12 4096    /* a refused try that scores above this sounded like the owner */
+
+/* NULL is the usual one, of the constants above. */
+typedef struct {
+    uint32_t free_failures;   /* this one brings the first delay, */
+    uint32_t first_delay_ms;  /* which doubles with each further one, up to fade_ms */
+    uint32_t fade_ms;         /* a failure stops adding to the delays after this long */
+    uint32_t guesses_a_month; /* a third may come at once, and the rest evenly over 30 days; 0 is the usual number */
+} spkr_lockout_policy;
+
+/* Zeros at first. It holds lengths of time, and no date, so that setting a clock cannot shorten a delay. Fields are
+ * only ever added at the end: fill those that a stored one lacks with zeros. */
+typedef struct {
+    uint32_t failures, wait_ms;
+    uint32_t faded_ms;     /* towards forgetting the next failure */
+    uint32_t prompts_ms;   /* owed for prompts that nobody answered */
+    uint32_t guesses;      /* the same failures, but forgotten at the month's rate */
+    uint32_t regained_ms;  /* towards forgetting the next of those */
+    uint32_t own_voice;    /* whom the latest failures sounded like, */
+    uint32_t own_failures; /* how many did, */
+    uint32_t own_ms;       /* and for how much longer that person can have them forgiven */
+} spkr_lockout;
+
+/* Counts a failure before a visit is heard. Returns 0, and counts nothing, during a delay. */
+int spkr_lockout_count(spkr_lockout *lockout, const spkr_lockout_policy *policy);
+void spkr_lockout_serve(spkr_lockout *lockout, const spkr_lockout_policy *policy, uint32_t elapsed_ms);
+
+/* Takes back the last count, for a visit that proved to be no guess. Prompts that it drew are not quite free, or
+ * someone could draw them until one matched a recording: after ten in a row, there is one a minute. */
+void spkr_lockout_refund(spkr_lockout *lockout, uint32_t prompts);
+
+/* The visit was a guess, and any delay starts now. `voice` is any number but 0 that stands for the person whom a try
+ * sounded like (SPKR_LIKELY_Q12), or 0 if none did. */
+void spkr_lockout_refused(spkr_lockout *lockout, const spkr_lockout_policy *policy, uint32_t voice);
+
+/* The visit opened for this person. Takes back its count, and forgives their own failures and nobody else's. */
+void spkr_lockout_opened(spkr_lockout *lockout, const spkr_lockout_policy *policy, uint32_t voice);
+
 #ifdef __cplusplus
 }
 #endif
-
-#include "edge_spkr_lockout.h"
 #endif

@@ -1,4 +1,4 @@
-/* The core's hooks for the toolchain and the Python runtime. Firmware needs only edge_spkr.h. */
+/* The core's hooks for the toolchain, the Python runtime and the phone. Firmware needs only edge_spkr.h. */
 #ifndef EDGE_SPKR_TOOLS_H
 #define EDGE_SPKR_TOOLS_H
 
@@ -15,6 +15,17 @@ extern "C" {
 /* The kernel sets that this CPU can run, fastest first, and NULL past the last. A model opens with set 0. */
 const char *spkr_kernel_set_name(int index);
 spkr_status spkr_model_use_kernel_set(spkr_model *model, int index);
+
+/* ---- For a runtime with several models, or with another way in ---- */
+
+/* What a profile knows its model by. Calibrating a model leaves it the same. */
+uint64_t spkr_model_identity(const spkr_model *model);
+
+/* Forgives the own failures of someone who got in another way, such as by a code. */
+void spkr_lockout_forgive(spkr_lockout *lockout, const spkr_lockout_policy *policy, uint32_t voice);
+
+/* Whether the wait is for the month's guesses. It is hours long, so offer the other way in. */
+int spkr_lockout_is_besieged(const spkr_lockout *lockout, const spkr_lockout_policy *policy);
 
 /* ---- Front end alone, for training and for finding where speech starts and ends ---- */
 

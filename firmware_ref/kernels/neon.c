@@ -102,7 +102,7 @@ typedef vec lane_pairs[4];
 #define MOST_ROWS 4
 /* Assembly, because GCC spills this loop and copies the registers' high halves. */
 #define MULTIPLY(operation, a, b, in)                                                                           \
-#operation " v24.8h, %" #a ".8b, " #in ".8b\n" #operation "2 v25.8h, %" #a ".16b, " #in ".16b\n" #operation \
+    #operation " v24.8h, %" #a ".8b, " #in ".8b\n" #operation "2 v25.8h, %" #a ".16b, " #in ".16b\n" #operation \
                " v26.8h, %" #b ".8b, " #in ".8b\n" #operation "2 v27.8h, %" #b ".16b, " #in ".16b\n"
 #define WIDEN "sadalp %0.4s, v24.8h\n sadalp %1.4s, v25.8h\n sadalp %2.4s, v26.8h\n sadalp %3.4s, v27.8h\n"
 #define RUN(third_step)                                                                               \
@@ -110,7 +110,7 @@ typedef vec lane_pairs[4];
                 third_step MULTIPLY(smlal, 10, 11, v31) WIDEN                                         \
             : "+w"(sums[0]), "+w"(sums[1]), "+w"(sums[2]), "+w"(sums[3])                              \
             : "w"(w[0]), "w"(w[1]), "w"(w[2]), "w"(w[3]), "w"(w[4]), "w"(w[5]), "w"(w[6]), "w"(w[7]), \
-              "Q"(*(const int8_t(*)[SPKR_RUN])in)                                                     \
+              "Q"(*(const int8_t (*)[SPKR_RUN])in)                                                    \
             : "v24", "v25", "v26", "v27", "v28", "v29", "v30", "v31")
 
 INLINE void multiply_add_run(const int8x16_t w[8], const int8_t *in, int is_light, lane_pairs sums) {

@@ -2,7 +2,7 @@
 
 #if defined(SPKR_HAVE_NEON) && defined(__linux__)
 #include <sys/auxv.h>
-#define CPU_HAS(hardware_capability_bit) (getauxval(AT_HWCAP) >> (hardware_capability_bit)&1)
+#define CPU_HAS(hardware_capability_bit) (getauxval(AT_HWCAP) >> (hardware_capability_bit) & 1)
 #else
 #define CPU_HAS(hardware_capability_bit) 1 /* elsewhere, a set is only built if the compiler was told that it runs */
 #endif

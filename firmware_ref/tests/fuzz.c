@@ -110,7 +110,7 @@ static void hear_visit(const spkr_model *model, const crowd *people, blob speech
         if (step != SPKR_ASK) break;
         if (choice.habits & FORGETS) spkr_visit_forget(visit);
         accepted = hear_try(model, visit, people, prompt, answers[choice.tries >> 2 * asked & 3], choice);
-        choice.habits &= (uint8_t) ~(LOSES_AUDIO | IS_LATE);
+        choice.habits &= (uint8_t)~(LOSES_AUDIO | IS_LATE);
     }
     spkr_visit_lesson(visit, lesson);
     free(memory);

@@ -1,7 +1,7 @@
 /* The core for one owner, with fixed buffers and whole-number arguments, so that JavaScript needs no struct layouts. */
 #include <string.h>
 
-#include "edge_spkr.h"
+#include "edge_spkr_tools.h"
 
 #define EXPORT(name) __attribute__((export_name(#name))) name
 #define BLOCK 4096

@@ -3,9 +3,9 @@
 #include "../verdict/decision.h"
 #include "../verdict/evidence.h"
 
-#define ENROLMENT_WEIGHT 3  /* in lessons */
-#define LESSON_ONE_IN 100   /* against the enrolment alone, a lesson passes at this rate, */
-#define VOUCHED_ONE_IN 10   /* or at this if someone vouches for it */
+#define ENROLMENT_WEIGHT 3 /* in lessons */
+#define LESSON_ONE_IN 100  /* against the enrolment alone, a lesson passes at this rate, */
+#define VOUCHED_ONE_IN 10  /* or at this if someone vouches for it */
 #define HOUSEMATE_LEAD_Q12 (2 * 4096)
 
 static int32_t voice_score_q12(const spkr_profile *profile, const spkr_summary *heard, spkr_rule *rule) {

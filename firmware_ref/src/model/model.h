@@ -109,7 +109,7 @@ typedef struct {
 typedef struct {
     int terms, rules, tail;
     int has_old_order, has_first_thresholds; /* see legacy.h */
-    const int32_t *fields; /* NULL if the model was never calibrated */
+    const int32_t *fields;                   /* NULL if the model was never calibrated */
     spkr_checks checks;
 } spkr_calibration;
 

@@ -25,7 +25,8 @@ static int read_lessons(spkr_profile *profile, const spkr_model *model, const sp
 static int32_t read_repetition_q12(const spkr_profile *profile, const spkr_container *file) {
     if (profile->header->mode != SPKR_FREE) return 4096;
     const int32_t *recorded_q12 = spkr_container_exact(file, "REPT", sizeof *recorded_q12);
-    return spkr_clamp(recorded_q12 ? *recorded_q12 : profile->model->calibration.checks.unknown_repetition_q12, 0, 4096);
+    return spkr_clamp(recorded_q12 ? *recorded_q12 : profile->model->calibration.checks.unknown_repetition_q12, 0,
+                      4096);
 }
 
 static void read_classic_matchers(spkr_profile *profile, const spkr_model *model, const spkr_container *file) {

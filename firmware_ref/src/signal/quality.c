@@ -14,7 +14,7 @@
 #define BABBLE_STRENGTH_Q12 (-2000)
 #define MOST_CRESTS_PERCENT 11
 #define LEAST_TALK_FRAMES 15
-#define PLAIN_TALK_FRAMES 40 /* more than a speaker's own soft syllables come to */
+#define PLAIN_TALK_FRAMES 40   /* more than a speaker's own soft syllables come to */
 #define FAINT_TALK SPKR_DB(38) /* below the speaker, where other talk begins to matter */
 #define LOUD_TALK SPKR_DB(18)
 #define HIGHEST_SWAPPED_RATE 32000 /* above this, a swap harms only what resampling removes */

@@ -19,8 +19,8 @@ typedef struct {
     uint16_t crests_in_hop[SPKR_CLIP_HISTORY];
     spkr_steps steps;
     spkr_skews skews_in_hop[SPKR_CLIP_HISTORY];
-    int32_t loud_frames, voiced_frames;    /* of any sound, the nearest voice or not */
-    int32_t talk_frames;                   /* vowels in the background */
+    int32_t loud_frames, voiced_frames; /* of any sound, the nearest voice or not */
+    int32_t talk_frames;                /* vowels in the background */
     int64_t talk_sum;
     struct {
         int32_t frames, voiced_frames, clipped, crests, steady_q9, skew_sums[SPKR_SKEWS];

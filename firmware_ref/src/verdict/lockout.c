@@ -1,5 +1,5 @@
 /* The arithmetic of delays after failures. The caller keeps the time and the storage. */
-#include "edge_spkr.h"
+#include "edge_spkr_tools.h"
 
 #define MOST_DOUBLINGS 32
 #define PROMPT_MS 60000u
