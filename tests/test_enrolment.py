@@ -110,10 +110,11 @@ def test_a_stranger_who_says_one_take_of_a_phrase_gains_nothing(verifier):
     assert len(verifier.people()) <= 10
 
 
-def test_added_files_that_each_hold_the_owner_and_then_a_stranger_are_refused(verifier):
-    owner = speech.reader(0)
+@pytest.mark.parametrize("number", [0, 2, 4])
+def test_added_files_that_each_hold_the_owner_and_then_a_stranger_are_refused(verifier, number):
+    owner = speech.reader(number)
     verifier.enroll("owner", owner[:2], sample_rate=RATE)
-    for stranger in map(speech.reader, range(1, 6)):
+    for stranger in (speech.reader(other) for other in range(12) if other != number):
         takes = [np.append(owner[2 + n], stranger[n][: 3 * RATE] * owner[0].std() / stranger[0].std()) for n in (0, 1)]
         with pytest.raises(EnrolmentRefused, match="another person"):
             verifier.enroll("owner", takes, add=True, sample_rate=RATE)

@@ -4,8 +4,10 @@
 #include "../verdict/evidence.h"
 
 #define TAKE_ONE_IN 10 /* this only keeps a stranger's take from hiding among the owner's */
+#define DOUBTFUL_ONE_IN 20
 #define ALL_ONE_IN 100
 #define TAKE_ALLOWANCE_Q12 (2 * 4096) /* one honest take in ten that fails would refuse most additions */
+#define LEAST_TELLING_MS 1500
 #define WORDS_ALLOWANCE_Q12 (2 * 4096)
 
 struct spkr_addition {
@@ -73,7 +75,35 @@ spkr_reason spkr_addition_check_take(const spkr_addition *addition, const spkr_s
     return result.word_score_q12 + WORDS_ALLOWANCE_Q12 < result.word_threshold_q12 ? SPKR_WORDS_DIFFER : SPKR_MATCH;
 }
 
-spkr_reason spkr_addition_check_all(const spkr_addition *addition, const spkr_summary *takes) {
+/* The owner's speech can carry a stranger's through as a whole. So the pieces that are less like the profile than the
+ * mean must pass by themselves. */
+static int hides_another_voice(const spkr_addition *addition, const spkr_summary *takes, const spkr_voice_part *pieces,
+                               int count) {
+    const spkr_model *model = addition->profile->model;
+    const int length = model->projection.length;
+    int32_t cosines_q12[SPKR_MOST_TAKES], total_q12 = 0, sums[SPKR_MOST_EMBEDDING] = {0};
+    for (int n = 0; n < count; n++) {
+        cosines_q12[n] = spkr_cosine_q12(model, addition->profile->enrolled_q14, pieces[n].embedding_q14, length);
+        total_q12 += cosines_q12[n];
+    }
+    spkr_summary doubtful = *takes;
+    doubtful.quality.speech_ms = 0;
+    for (int n = 0; n < count; n++) {
+        if (cosines_q12[n] * count >= total_q12) continue;
+        doubtful.quality.speech_ms += 100 * pieces[n].tenths;
+        for (int i = 0; i < length; i++) sums[i] += pieces[n].embedding_q14[i] * pieces[n].tenths;
+    }
+    return doubtful.quality.speech_ms >= LEAST_TELLING_MS &&
+           spkr_scale_to_length(sums, length, SPKR_UNIT_Q14, doubtful.embedding_q14) &&
+           judge(addition, &doubtful, NULL, DOUBTFUL_ONE_IN).verdict != SPKR_ACCEPT;
+}
+
+spkr_reason spkr_addition_check_all(const spkr_addition *addition, const spkr_summary *takes,
+                                    const spkr_voice_pieces *pieces, uint64_t kept_takes) {
     const spkr_result result = judge(addition, takes, NULL, ALL_ONE_IN);
-    return result.verdict == SPKR_REJECT ? SPKR_VOICES_DIFFER : result.reason;
+    if (result.verdict == SPKR_RETRY) return result.reason;
+    spkr_voice_part parts[SPKR_MOST_TAKES];
+    const int count = spkr_voice_pieces_list(pieces, kept_takes, parts);
+    return result.verdict == SPKR_REJECT || hides_another_voice(addition, takes, parts, count) ? SPKR_VOICES_DIFFER
+                                                                                               : SPKR_MATCH;
 }

@@ -4,6 +4,7 @@
 #define SPKR_ADDITION_H
 
 #include "../model/profile.h"
+#include "voice_split.h"
 
 typedef struct spkr_addition spkr_addition;
 
@@ -15,6 +16,7 @@ void spkr_addition_hear_words(spkr_addition *addition, const spkr_word_frame *fr
 
 /* Both return SPKR_MATCH if all is well. */
 spkr_reason spkr_addition_check_take(const spkr_addition *addition, const spkr_summary *take, int shows_the_voice);
-spkr_reason spkr_addition_check_all(const spkr_addition *addition, const spkr_summary *takes);
+spkr_reason spkr_addition_check_all(const spkr_addition *addition, const spkr_summary *takes,
+                                    const spkr_voice_pieces *pieces, uint64_t kept_takes);
 
 #endif

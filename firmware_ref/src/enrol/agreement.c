@@ -55,8 +55,7 @@ static uint64_t find_other_voice(spkr_enrolment *enrolment) {
     const spkr_mode mode = enrolment->all.mode;
     spkr_voice_part takes[SPKR_MOST_TAKES] = {{0}}, pieces[SPKR_MOST_TAKES] = {{0}};
     const int count = list_takes(enrolment, takes);
-    uint64_t kept = 0;
-    for (int n = 0; n < count; n++) kept |= (uint64_t)1 << takes[n].take;
+    const uint64_t kept = spkr_kept_takes(enrolment);
     const int piece_count = enrolment->pieces ? spkr_voice_pieces_list(enrolment->pieces, kept, pieces) : 0;
     const spkr_voice_split between = spkr_split_voices(model, takes, count);
     /* With no more pieces than takes, they would only repeat that. */

@@ -402,7 +402,8 @@ static spkr_reason check_whole(spkr_enrolment *enrolment, const spkr_progress *p
         spkr_coverage_objection(checks, &summary->conditions, checks->most_enrolled_odd_speed_q12);
     if (reason != SPKR_MATCH) return reason;
     if (lacks_takes(enrolment, progress)) return SPKR_TOO_FEW_TAKES;
-    if (enrolment->addition) return spkr_addition_check_all(enrolment->addition, summary);
+    if (enrolment->addition)
+        return spkr_addition_check_all(enrolment->addition, summary, enrolment->pieces, spkr_kept_takes(enrolment));
     const int32_t least_ms[SPKR_MODES] = {SPKR_LEAST_FREE_MS, SPKR_LEAST_PHRASE_MS * progress->takes, 0};
     return progress->speech_ms < least_ms[enrolment->all.mode] ? SPKR_TOO_SHORT : SPKR_MATCH;
 }

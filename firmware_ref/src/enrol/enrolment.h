@@ -56,6 +56,14 @@ struct spkr_enrolment {
 
 static inline int spkr_take_is_kept(const spkr_take *take) { return take->reason == SPKR_MATCH; }
 
+/* A bit for each. */
+static inline uint64_t spkr_kept_takes(const spkr_enrolment *enrolment) {
+    uint64_t kept = 0;
+    for (int take = 0; take < enrolment->take_count; take++)
+        kept |= (uint64_t)spkr_take_is_kept(&enrolment->takes[take]) << take;
+    return kept;
+}
+
 static inline int16_t *spkr_take_embedding(const spkr_enrolment *enrolment, int take) {
     return enrolment->embeddings_q14 + take * enrolment->model->projection.length;
 }
