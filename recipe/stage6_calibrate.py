@@ -35,7 +35,7 @@ def write_calibrated(work: Work, network: str, model: Model, measured: list[Gath
     work.made(f"{network}.evidence").write_bytes(pickle.dumps(measured))
     known = shipped.calibrations().get(model.identity)
     serial = known.serial + 1 if known else 1
-    fitted = table.fit_table(model, measured)
+    fitted = table.fit_table(model, measured, ("network", "channel") if network == FIRST_RELEASE else ("network",))
     if network == FIRST_RELEASE:
         # Its profiles do not say where they were made. One in a more crowded place than these trials is not covered.
         crowding = [each.evidence.column("enrolled_crowding")[each.evidence.is_judged] for each in measured]

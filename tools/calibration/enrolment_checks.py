@@ -25,6 +25,7 @@ DOUBTING = (0.2, 0.35)  # the take's words still count
 DROPPING_A_DIGIT = (0.08, 0.25)
 SPLITTING = (0.06, 0.2)  # an attempt at a lull, which only adds parts to choose from
 NOT_ALIGNED_Q12 = -4096  # the fit of a take that other sound cut short, which must not set a limit
+NOTHING_COMPARED_Q12 = 4096
 BEYOND_ANY_Q12 = 100 * 4096
 
 
@@ -51,7 +52,8 @@ def fit_agreement(checks: np.ndarray, groups: Sequence[tuple[str, bool, list[np.
         for simulated, share in zip((False, True), shares, strict=True):
             found = [each for mode, its, own in groups if mode in modes and its == simulated for each in own]
             honest = np.array(found, AGREEMENT)
-            values = sign * honest[measure][honest["word_fit_q12"] > NOT_ALIGNED_Q12]
+            was_compared = (honest["word_fit_q12"] > NOT_ALIGNED_Q12) & (honest[measure] != NOTHING_COMPARED_Q12)
+            values = sign * honest[measure][was_compared]
             # The lowest of a few lies well inside their range, so a normal tail stands in for what they cannot show.
             if len(values) * share >= 1:
                 limits.append(np.quantile(values, share))

@@ -22,6 +22,7 @@ LEAST_SUPPORT = 1000  # trials that cannot measure one in so many get a far stri
 # Each matcher's terms, with the weights that a fit starts from. A weight keeps its sign.
 VOICE_TERMS: dict[str, dict[str, float]] = {
     "network": {"cosine": 1, "crowding": -0.34, "enrolled_crowding": -0.34, "length": -0.025, "repetition": -0.09},
+    "channel": {"lost_bands": -0.1, "steady_sound": -0.05, "odd_speed": -0.05},  # for a network that hears it
     "outside": {"outside_cosine": 0.6, "outside_crowding": -0.6},
     "vq": {"vq": 1, "clear_vq": 1},
     "gmm": {"gmm": 1},

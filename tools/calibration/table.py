@@ -95,25 +95,25 @@ def with_words(voice_rule: np.ndarray, measured: Sequence[Gathered], mode: str, 
     return rule
 
 
-def _fit_rules(table: np.ndarray, measured: Sequence[Gathered]) -> None:
+def _fit_rules(table: np.ndarray, measured: Sequence[Gathered], default: tuple[str, ...]) -> None:
     """The classical matchers reward a shared room or microphone, so they judge only when asked for by name."""
-    voices = {voice: fit_voices(measured, voice) for voice in (("network",), *CLASSICAL.values())}
+    voices = {voice: fit_voices(measured, voice) for voice in (default, *CLASSICAL.values())}
     for rules, mode in zip(table["rules"], MODES, strict=True):
         if mode != "free" and not conditions(measured, mode):
             continue
-        checked = cache(partial(with_words, voices["network",][mode], measured, mode))
+        checked = cache(partial(with_words, voices[default][mode], measured, mode))
         for index, backend in enumerate(BACKENDS):
             if backend in ("dtw", "hmm"):
                 rules[index] = checked((backend,)) if mode != "free" else rules[index]
             else:
-                voice = voices[CLASSICAL.get(backend, ("network",))][mode]
+                voice = voices[CLASSICAL.get(backend, default)][mode]
                 rules[index] = with_the_words_of(checked(DEFAULT_WORDS[mode]), voice)
         rules[ADDING] = rules[BACKENDS.index("embedding" if mode == "free" else "hmm")]
 
 
-def fit_table(model: Model, measured: Sequence[Gathered]) -> np.ndarray:
+def fit_table(model: Model, measured: Sequence[Gathered], voice: tuple[str, ...] = ("network",)) -> np.ndarray:
     table = empty_table()
-    _fit_rules(table, measured)
+    _fit_rules(table, measured, voice)
     table["checks"]["unknown_repetition_q12"] = UNKNOWN_REPETITION * 4096
     enrolment_checks.set_limits(table["checks"], model)
     enrolment_checks.fit_agreement(
