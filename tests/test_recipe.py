@@ -10,11 +10,11 @@ import pytest
 from edge_spkr.attempt import Scoring
 from edge_spkr.errors import UsageError
 from edge_spkr.evaluation.corpus import find_clips
-from edge_spkr.evaluation.trials import Take, Trial, TrialRun, TrialSet
+from edge_spkr.evaluation.trials import Take, Trial, TrialSet
 from recipe import stage1_fetch, stage2_cut, stage3_lay_out, stage7_tables
 from recipe.corpora import CORPORA, Corpus
 from recipe.tables.folds import among
-from recipe.tables.verifying import Tally
+from recipe.tables.verifying import as_fitted
 from recipe.work import HERE, Work, grouped, read_sound, read_tsv, write_tsv
 from support.needs import need_module
 from support.speech import MODEL, RATE, hiss, synthetic, write_wav
@@ -150,10 +150,10 @@ def test_a_tally_counts_tries_visits_and_refused_enrolments(tmp_path):
     write_wav(tmp_path / "hiss.wav", hiss(3))
     takes = {"owner": [Take(f"owner-take-{n}.wav") for n in (1, 2, 3)], "mute": [Take("hiss.wav")]}
     listed = [Trial(name, f"{kind}-attempt.wav", "", kind) for name in takes for kind in ("owner", "stranger")] * 3
-    tally = Tally.of(TrialRun(TrialSet("mock", tmp_path, takes, listed), Scoring(MODEL), "free"))
+    tally = as_fitted(TrialSet("mock", tmp_path, takes, listed), Scoring(MODEL), "free")
     twice = tally + tally
-    assert (twice.enrolled(), twice.refused(), twice.opens("owner", 0)) == ("50%", "50%", "50%")
-    assert (twice.strangers_visits(), twice.equal_error_rate()) == ("0 of 12", "0.00%")
+    assert (twice.refused(), twice.opens("owner", 0), twice.counts["visits", "stranger"]) == ("50%", "50%", 12)
+    assert (twice.opens("stranger", 0), twice.equal_error_rate()) == ("0%", "0.00%")
 
 
 def test_a_fold_keeps_only_trials_between_its_own_speakers(work):

@@ -33,7 +33,7 @@ def _voices(work: Work, mode: Mode) -> dict[str, Voice]:
 
 def _halves(work: Work, mode: Mode) -> Iterator[tuple[Model, dict[str, Voice]]]:
     voices = _voices(work, mode)
-    for fold in folds_of(work, work.networks[0]):
+    for fold in folds_of(work, work.networks[0])[:2]:  # one split
         yield Model.load(fold.model_file), {name: voice for name, voice in voices.items() if name in fold.speakers}
 
 

@@ -6,7 +6,10 @@ import pickle
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
+
+import numpy as np
 
 from edge_spkr.core.model import Model
 from edge_spkr.errors import UsageError
@@ -22,6 +25,7 @@ Rows = Iterator[list[object]]
 @dataclass(frozen=True)
 class Fold:
     model_file: Path
+    rules: dict[str, np.ndarray]  # that model's, by mode
     speakers: frozenset[str]  # those left out of its fit
 
 
@@ -34,10 +38,11 @@ def evidence_of(work: Work, network: str) -> list[Gathered]:
 
 @cache
 def folds_of(work: Work, network: str) -> list[Fold]:
-    """Two halves of the speakers, each with a score and thresholds that were fitted on the other."""
+    """Halves of the speakers, each with a rule fitted on the other half. With so few speakers the split matters, so
+    there are several, one after another."""
     model, folds = Model.load(work.model(network)), []
-    for number, half in enumerate(next(held_out_folds(evidence_of(work, network)))):
-        folds.append(Fold(work.made(f"{network}-half{number}.spkr"), frozenset(half.unmet)))
+    for number, half in enumerate(chain(*held_out_folds(evidence_of(work, network)))):
+        folds.append(Fold(work.made(f"{network}-half{number}.spkr"), half.rules, frozenset(half.unmet)))
         folds[-1].model_file.write_bytes(half.model(model).data)
     return folds
 

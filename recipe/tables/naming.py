@@ -24,10 +24,9 @@ from ..work import Work, grouped
 from .folds import Fold, Rows, among, folds_of, speaker_of, trial_folder
 
 HOUSEHOLD, QUEUE = 4, 20
-HOUSEHOLDS = 5  # in each fold
-OWNERS_VISITS, STRANGERS_VISITS = 6, 2  # of each person, at each household
-STRANGERS_UTTERANCES = 3  # of each reader, to each family
-KIOSKS = 2  # in each fold
+HOUSEHOLDS = 2  # or families, in each fold
+OWNERS_VISITS, STRANGERS_VISITS = 4, 1  # of each person, at each household
+STRANGERS_UTTERANCES = 1  # of each reader, to each family
 Try = tuple[np.ndarray | str, str | None]  # samples or a file, and the prompt
 
 
@@ -97,17 +96,15 @@ def households(work: Work) -> Rows:
     yield ["Folder", "Network", "First try", "Within the visit", "Taken for a housemate", "Strangers' visits that open"]
     for name, network in product(("pin", "pin-doorway", "challenge", "challenge-doorway"), work.networks):
         whole, found = trial_folder(work, name), Counter[str]()
-        for fold in folds_of(work, network):
-            trials = among(whole, fold.speakers)
-            for number in range(HOUSEHOLDS):
-                found += _household(fold, trials, number)
+        for number, fold in enumerate(folds_of(work, network) * HOUSEHOLDS):
+            found += _household(fold, among(whole, fold.speakers), number)
         yield [f"`{name}`", f"`{network}`", *_cells(found)]
 
 
 def _families(fold: Fold, trials: TrialSet) -> Counter[str]:
     own, rng, found = _own_trials(trials), np.random.default_rng(0), Counter[str]()
     readers = rng.permutation(list({speaker_of(name): name for name in own}.values())).tolist()
-    for first in range(0, len(readers) - HOUSEHOLD + 1, HOUSEHOLD):
+    for first in range(0, HOUSEHOLDS * HOUSEHOLD, HOUSEHOLD):
         family = readers[first : first + HOUSEHOLD]
         with _empty_store(fold) as verifier:
             for profile in family:
@@ -130,10 +127,10 @@ def families(work: Work) -> Rows:
 
 
 def _kiosk(fold: Fold, rounds: dict[str, list[dict[str, np.ndarray]]], number: int) -> Counter[str]:
-    """There are fewer speakers than places, so each enrols several passphrases. The strangers know them all."""
+    """There are fewer speakers than places, so each enrols several passphrases. The stranger knows them all."""
     rng, found = np.random.default_rng(number), Counter[str]()
     speakers = rng.permutation(sorted(fold.speakers & rounds.keys())).tolist()
-    strangers, regulars = speakers[:2], speakers[2:]
+    stranger, regulars = speakers[0], speakers[1:]
     phrases = list(dict.fromkeys("".join(rng.permutation(list(DIGITS))[:3]) for _ in range(2 * QUEUE)))[:QUEUE]
     people = list(zip(np.resize(regulars, QUEUE).tolist(), phrases, strict=True))
 
@@ -146,10 +143,10 @@ def _kiosk(fold: Fold, rounds: dict[str, list[dict[str, np.ndarray]]], number: i
             takes = [say(phrase, each) for each in rounds[speaker][:3]]
             with suppress(EnrolmentRefused):
                 verifier.enroll(phrase, takes, mode="phrase", sample_rate=RATE)
-        for speaker, phrase in people * 2:
+        for speaker, phrase in people:
             found += _count(_visit(verifier, tries(speaker, phrase)), phrase)
-        for speaker, phrase in product(strangers, phrases):
-            found += _count(_visit(verifier, tries(speaker, phrase)), None)
+        for phrase in phrases:
+            found += _count(_visit(verifier, tries(stranger, phrase)), None)
     return found
 
 
@@ -158,6 +155,6 @@ def kiosk(work: Work) -> Rows:
     yield ["Network", "First try", "Within the visit", "Wrong name", "Strangers' visits that open"]
     rounds = digit_takes(list(packed_clips(work.packed, "dev", "arabic")))
     for network in work.networks:
-        kiosks = product(folds_of(work, network), range(KIOSKS))
-        found = sum((_kiosk(fold, rounds, number) for fold, number in kiosks), Counter[str]())
+        kiosks = enumerate(folds_of(work, network))
+        found = sum((_kiosk(fold, rounds, number) for number, fold in kiosks), Counter[str]())
         yield [f"`{network}`", *_cells(found)]
