@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from edge_spkr.core.layers import unpack_network
+from edge_spkr.core.model import Model
 from edge_spkr.core.shipped import DEFAULT_MODEL
 from edge_spkr.evaluation.corpus import find_clips
 from edge_spkr_tools.export.files import lean
@@ -115,11 +116,9 @@ def test_the_published_teacher_is_read_as_its_maker_runs_it():
     assert np.allclose(Teacher(published).log_bands(torch.from_numpy(samples.copy())[None])[0], expected, atol=0.01)
 
 
-def test_the_default_model(tool):
-    found = tool("inspect", "--json").json
-    assert (
-        found["bytes"] == DEFAULT_MODEL.stat().st_size and len(lean(MODEL).data) <= 940_000
-    )  # the rest of 1 MB is code
+def test_the_small_model_fits_a_microcontroller(tool):
+    found, small = tool("inspect", "small", "--json").json, Model.load("small")
+    assert found["bytes"] == len(small.data) and len(lean(small).data) <= 940_000  # the rest of 1 MB is code
     assert found["weights"] <= 850_000 and found["multiplies_a_second"] <= 36_000_000
     assert "free default" in tool("inspect").out
 

@@ -29,6 +29,7 @@ from .hearing import KINDS, hearing_in
 
 # How the free-speech trials of successive places are cut. Strangers who say the enrolled words gain most when long.
 LENGTHS = (None, excerpts.long, None, excerpts.brief, excerpts.long)
+FEW_STRANGERS = 1000  # places made from so small a folder cannot calibrate the classical matchers, so it does
 CLASSICAL_EVERY = 7  # places, as those matchers are slow and the default backend does not use them
 _WORD_TERMS = [n for n, name in enumerate(EVIDENCE_NAMES) if name.startswith(("dtw_", "hmm_"))]
 
@@ -138,7 +139,8 @@ def _gather_with(
 
 def gather(models: Sequence[Model], trials: TrialSet) -> list[Gathered]:
     """What each model finds in the trials as they were recorded."""
-    return _gather_with(models, trials, trials, lambda file, _: trials.audio(file, plain_frontend()), False)
+    is_small = 0 < sum(trial.kind == "stranger" for trial in trials.trials) < FEW_STRANGERS
+    return _gather_with(models, trials, trials, lambda file, _: trials.audio(file, plain_frontend()), is_small)
 
 
 def gather_in_a_place(
