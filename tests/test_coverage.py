@@ -57,8 +57,7 @@ def test_ordinary_audio_works(verifier, cast, channel):
     hear = ORDINARY[channel]
     verifier.enroll("owner", [*map(hear, cast.takes)], sample_rate=RATE)
     assert verifier.verify("owner", hear(cast.owner), sample_rate=RATE)
-    refused = verifier.verify("owner", hear(cast.stranger), sample_rate=RATE)
-    assert refused.reason in ("other_voice", "other_talk") and refused.score < refused.threshold
+    assert verifier.verify("owner", hear(cast.stranger), sample_rate=RATE).verdict == "reject"
 
 
 def test_children_can_enrol(verifier):

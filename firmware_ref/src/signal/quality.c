@@ -178,8 +178,8 @@ spkr_reason spkr_meter_objection(const spkr_meter *meter, int32_t least_speech_m
     int long_silence = !meter->sounding_frames && meter->frames >= (uint32_t)least_speech_ms / 10;
     if (!long_silence && meter->sounding_frames < least_speech_ms / 10) return SPKR_TOO_SHORT;
     if (!meter->speech.voiced_frames) return SPKR_NO_SPEECH;
-    if (meter->rate < HIGHEST_SWAPPED_RATE && sample_order(meter) == SPKR_OUT_OF_ORDER) return SPKR_SWAPPED_SAMPLES;
     if (quality.clipped_ppm > MOST_CLIPPED_PPM) return SPKR_CLIPPED;
+    if (meter->rate < HIGHEST_SWAPPED_RATE && sample_order(meter) == SPKR_OUT_OF_ORDER) return SPKR_SWAPPED_SAMPLES;
     if (quality.speech_ms < least_speech_ms || quality.voiced_ms < least_speech_ms / VOICED_SHARE)
         return SPKR_TOO_SHORT;
     return quality.snr_db_q8 < LEAST_SNR_DB * 256 ? SPKR_TOO_NOISY : SPKR_MATCH;

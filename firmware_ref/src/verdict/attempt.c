@@ -64,17 +64,19 @@ static void summarise(spkr_attempt *attempt, const spkr_span *part) {
 }
 
 /* Where the voice changes, the utterance is cut without regard to any claim. Returns 1 if there is only the whole. */
-static int list_parts(const spkr_attempt *attempt, spkr_span *parts) {
+static int list_parts(spkr_attempt *attempt, spkr_span *parts) {
     spkr_stretches *stretches = attempt->listener->stretches;
     const spkr_word_replay *replay = attempt->hearing.replay;
+    attempt->hearing.has_voices = 0;
     if (!SPKR_WITH_STRETCHES || !stretches || (replay && spkr_word_replay_is_full(replay))) return 1;
     int count = 1;
     parts[0] = spkr_stretches_all(stretches);
     for (int n = 0; n < count && count < MOST_PARTS; n++) {
-        const int change = spkr_find_change_of_voice(stretches, parts[n]);
-        if (!change) continue;
-        parts[count++] = (spkr_span){parts[n].first, change};
-        parts[count++] = (spkr_span){change, parts[n].end};
+        const spkr_change change = spkr_find_change_of_voice(stretches, parts[n]);
+        if (!change.at) continue;
+        attempt->hearing.has_voices |= change.is_plain;
+        parts[count++] = (spkr_span){parts[n].first, change.at};
+        parts[count++] = (spkr_span){change.at, parts[n].end};
     }
     return count;
 }
@@ -87,9 +89,8 @@ static int find_speaker(spkr_attempt *attempt) {
     int32_t best_q12 = INT32_MIN;
     int best = 0, passing = 0;
     hearing->chances = 1;
-    hearing->has_voices = count > 1;
     uint32_t with_words = 0; /* a bit for each stretch that begins a part whose words pass */
-    for (int n = count - 1; hearing->has_voices && n >= 0; n--) {
+    for (int n = count - 1; count > 1 && n >= 0; n--) {
         /* What surrounds such a part only adds another voice to it. */
         if (with_words % (1u << parts[n].end) >> parts[n].first) continue;
         summarise(attempt, n ? &parts[n] : NULL);

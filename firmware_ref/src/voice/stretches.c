@@ -78,9 +78,9 @@ static int32_t spoken_ms(const spkr_stretches *stretches, spkr_span span) {
     return frames * SPKR_POOLED_FRAME_MS;
 }
 
-int spkr_find_change_of_voice(spkr_stretches *stretches, spkr_span span) {
+spkr_change spkr_find_change_of_voice(spkr_stretches *stretches, spkr_span span) {
     const spkr_model *model = stretches->model;
-    const int32_t least_likeness_q12 = spkr_limits(model)->least_stretch_likeness_q12;
+    const spkr_agreement_limits *limits = spkr_limits(model);
     int16_t sides_q14[2][SPKR_MOST_EMBEDDING], worst_q14[2][SPKR_MOST_EMBEDDING];
     int32_t least_q12 = INT32_MAX;
     int change = 0;
@@ -98,6 +98,8 @@ int spkr_find_change_of_voice(spkr_stretches *stretches, spkr_span span) {
         change = at;
         memcpy(worst_q14, sides_q14, sizeof worst_q14);
     }
-    if (!change || least_q12 - MOST_CROWDING_Q12 >= least_likeness_q12) return 0;
-    return least_q12 - spkr_shared_crowding_q12(model, worst_q14[0], worst_q14[1]) < least_likeness_q12 ? change : 0;
+    if (!change || least_q12 - MOST_CROWDING_Q12 >= limits->least_stretch_likeness_q12) return (spkr_change){0, 0};
+    const int32_t likeness_q12 = least_q12 - spkr_shared_crowding_q12(model, worst_q14[0], worst_q14[1]);
+    return (spkr_change){likeness_q12 < limits->least_stretch_likeness_q12 ? change : 0,
+                         likeness_q12 < limits->least_piece_likeness_q12};
 }

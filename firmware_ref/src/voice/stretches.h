@@ -28,7 +28,11 @@ uint32_t spkr_stretch_time(const spkr_stretches *stretches, int stretch);
 /* It lasts until the next call on these stretches. */
 const spkr_pool *spkr_stretches_pool(spkr_stretches *stretches, spkr_span span);
 
-/* The stretch before which the voice changes most plainly, or 0 if it is all one voice. */
-int spkr_find_change_of_voice(spkr_stretches *stretches, spkr_span span);
+typedef struct {
+    int at;       /* the stretch before which the voice changes most, or 0 if it is all one voice */
+    int is_plain; /* a cut costs little, so a doubt is enough for one, but not for blaming other talk */
+} spkr_change;
+
+spkr_change spkr_find_change_of_voice(spkr_stretches *stretches, spkr_span span);
 
 #endif
